@@ -1,0 +1,1 @@
+"""Reading files, the table with its roles, its checks, and the simulators."""
