@@ -1,0 +1,102 @@
+"""What one column's cells hold: every way to read them, before one is chosen."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from outfold.data.files import dates, numbers
+from outfold.data.files.formats import Kind
+
+# In a column of text only these are blanks: "None" or "-" may well be a category.
+TEXT_BLANKS = pa.array(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"])
+_BLANK = (
+    r"(?i)^(?:|n[./]?a\.?|<na>|[+-]?nan|nat|null|none|nil|missing|\\n|[-–—]+|\?+|\.+"
+    r"|#(?:n/a|na|div/0!|value!|ref!|num!|null!|name\?))$"
+)
+_BOOLEANS = {"true": True, "yes": True, "1": True, "1.0": True}
+_BOOLEANS |= {"false": False, "no": False, "0": False, "0.0": False}
+_PROBE = 200
+NEARLY_ALL = 0.8
+
+
+@dataclass
+class Reading:
+    """A column as one kind, under each spelling that reads all of it. No spelling: it has strays."""
+
+    kind: Kind
+    values: dict[str, pa.Array]
+    share: float = 1.0  # of the filled cells that are of this kind
+    stray: int = 0  # the position of the first that is not
+
+    @property
+    def is_ambiguous(self) -> bool:
+        first, *others = self.values.values()
+        return any(other is not first and not other.equals(first) for other in others)
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Typed values as a text file would hold them."""
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "True", "False")
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+        whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**63))
+        integers = pc.if_else(whole, column, None).cast(pa.int64(), safe=False)  # Arrow would write 1e+10
+        return pc.coalesce(integers.cast(pa.large_string()), column.cast(pa.large_string()))
+    text = column.cast(pa.large_string())
+    if pa.types.is_timestamp(column.type):
+        return pc.replace_substring_regex(text, r"(?: 00:00:00)?(?:\.0+)?$", "")
+    return text
+
+
+def without(text: pa.Array, blanks: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_in(text, blanks), None, text)
+
+
+class Cells:
+    """A column of text. Spellings are tried on its distinct values, which are often few."""
+
+    def __init__(self, text: pa.Array) -> None:
+        encoded = text.dictionary_encode()
+        self._codes = encoded.indices
+        # NFKC turns full-width digits and no-break spaces into plain ones.
+        distinct = pc.utf8_trim_whitespace(pc.utf8_normalize(encoded.dictionary, "NFKC"))
+        self.distinct = pc.if_else(pc.match_substring_regex(distinct, _BLANK), None, distinct)
+        self.is_blank = self.distinct.null_count == len(distinct)
+
+    def read(self, kind: Kind, spellings: Sequence[str]) -> Reading:
+        read = _READERS[kind]
+        filled = self.distinct.is_valid()
+        tried = {spelling: read(self.distinct, spelling) for spelling in spellings}
+        fitting = {
+            spelling: values.take(self._codes)
+            for spelling, values in tried.items()
+            if values.null_count == self.distinct.null_count
+        }
+        if fitting:
+            return Reading(kind, fitting)
+        best = min(tried.values(), key=lambda values: values.null_count)
+        stray = pc.and_(filled, best.is_null()).take(self._codes)
+        # Any spelling counts, so that a column that mixes two is not taken for text.
+        readable = pc.coalesce(*(pc.if_else(values.is_valid(), True, None) for values in tried.values()))
+        share = pc.count(readable.take(self._codes)).as_py() / pc.sum(filled.take(self._codes)).as_py()
+        return Reading(kind, {}, share, pc.index(stray, True).as_py())
+
+    def may_be(self, kind: Kind, spellings: Sequence[str]) -> bool:
+        """A cheap look at values from all over the column, which spares plain text the full reading."""
+        filled = self.distinct.drop_null()
+        sample = filled[:: len(filled) // _PROBE + 1]
+        return any(_READERS[kind](sample, spelling).null_count < len(sample) for spelling in spellings)
+
+
+def _read_booleans(text: pa.Array, _spelling: str) -> pa.Array:
+    return pa.array(_BOOLEANS.values()).take(pc.index_in(pc.utf8_lower(text), pa.array(list(_BOOLEANS))))
+
+
+_READERS: dict[str, Callable[[pa.Array, str], pa.Array]] = {
+    "number": numbers.read_numbers,
+    "date": dates.read_dates,
+    "boolean": _read_booleans,
+}

@@ -1,0 +1,56 @@
+"""What the reader is told, and what it gives back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from outfold.errors import UserError
+
+Kind = Literal["number", "boolean", "date", "text"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The `dataset.*` keys that settle what a file leaves open. `text` is `dataset.categorical`."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    sheet: str | None = None
+    rename: tuple[tuple[str, str], ...] = ()
+    text: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise UserError(f"dataset.decimal is '{self.decimal}'. Set it to '.' or ','.")
+        if self.date_format is not None:
+            try:
+                if "%" not in self.date_format:
+                    raise ValueError("it has no % field")
+                pd.to_datetime(["x"], format=self.date_format, errors="coerce")
+            except Exception as error:  # pandas passes on re.error too
+                raise UserError(
+                    f"dataset.date_format is '{self.date_format}', which is no format: {error}. "
+                    "Write it as for strptime, such as '%d/%m/%Y'."
+                ) from None
+
+
+@dataclass(frozen=True)
+class ColumnFormat:
+    """How a column was read. A saved model keeps it, to read new files the same way."""
+
+    kind: Kind
+    decimal: str | None = None
+    date_format: str | None = None
+    declared: bool = False  # text by the user's word, so NA is a value (Namibia) and not a blank
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """Typed rows, indexed by their position among the data rows, and what was done to get them."""
+
+    frame: pd.DataFrame
+    formats: dict[str, ColumnFormat]
+    notes: list[str]

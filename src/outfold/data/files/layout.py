@@ -1,0 +1,110 @@
+"""Finds the table in a grid of cells: its header, and the rows that are not data."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from outfold.data.files.cells import as_text
+
+HEAD_ROWS = 200
+_FIGURE = re.compile(r"[-+(]?[\d.,][-+\d.,/: eE%)]*")
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计|合計|итого):?")
+
+
+def _filled(row: Sequence[str]) -> list[str]:
+    return [cell.strip() for cell in row if cell.strip()]
+
+
+def figures(row: Sequence[str]) -> list[str]:
+    return [cell for cell in _filled(row) if _FIGURE.fullmatch(cell)]
+
+
+def usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
+    """The commonest number of cells in a row (in a tie, the greater), and how many rows have it."""
+    widths = Counter(len(row) for row in rows if _filled(row))
+    return max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+
+
+def find_header(rows: Sequence[Sequence[str]]) -> int:
+    """The position of the header: the first row that is not a title or a line such as `Date:,2024`."""
+    width, _ = usual_width(rows)
+    counts = [len(_filled(row)) for row in rows]
+    full = max(count for count, row in zip(counts, rows, strict=True) if len(row) == width)
+    for position, (row, count) in enumerate(zip(rows, counts, strict=True)):
+        if count == 0:
+            continue
+        # pandas leaves the header of its index empty.
+        if count >= full or (count == full - 1 and len(row) == width and not row[0].strip()):
+            return position
+        wider = next(later for later, n in zip(rows[position:], counts[position:], strict=True) if n > count)
+        is_narrow = len(row) < width or count <= max(2, full // 2)
+        if count > 1 and (figures(wider) or not is_narrow):
+            return position
+    return 0
+
+
+def title_notes(above: Sequence[Sequence[str]], source: str) -> list[str]:
+    titles = [" ".join(cells) for row in above if (cells := _filled(row))]
+    return [f"{source}: {_rows(len(titles))} above the header skipped: '{titles[0][:60]}'."] if titles else []
+
+
+def _rows(count: int, kind: str = "") -> str:
+    return f"{count:,} {kind}row{'' if count == 1 else 's'}"
+
+
+def empty_note(count: int, source: str) -> list[str]:
+    return [f"{source}: {_rows(count, 'empty ')} skipped."] if count > 0 else []
+
+
+def _rows_equal(table: pa.Table, cells: Iterable[str]) -> np.ndarray:
+    """The positions of the rows that hold just these cells. Nearly always, one column settles it."""
+    positions = np.arange(len(table))
+    for column, cell in zip(table.columns, cells, strict=True):
+        if not len(positions):
+            break
+        text = as_text(column if len(positions) == len(table) else column.take(positions))
+        positions = positions[np.asarray(pc.equal(pc.utf8_trim_whitespace(text).fill_null(""), cell.strip()))]
+    return positions
+
+
+def empty_rows(table: pa.Table) -> np.ndarray:
+    return _rows_equal(table, [""] * table.num_columns)
+
+
+def _total_label(table: pa.Table) -> str | None:
+    """The word that marks the last row as a sum, unless it is a value like any other in its column."""
+    for column in table.columns if len(table) > 2 else ():
+        if label := str(column[-1].as_py() or "").strip():
+            is_total = _TOTAL.fullmatch(label) and pc.index(column, column[-1]).as_py() == len(table) - 1
+            return label if is_total else None
+    return None
+
+
+def data_rows(tables: Iterable[pa.Table], source: str, notes: list[str]) -> Iterator[pa.Table]:
+    """The tables without empty rows, repeats of the header and a last row of totals."""
+    empty = repeats = 0
+    held = None  # one table behind, to know the last
+    for table in tables:
+        blank = empty_rows(table)
+        headers = _rows_equal(table, table.column_names)
+        if figures(table.column_names) or table.num_columns == 1:  # such a header may equal a true row
+            headers = headers[:0]
+        if len(blank) or len(headers):
+            table = table.take(np.delete(np.arange(len(table)), np.concatenate([blank, headers])))
+        empty, repeats = empty + len(blank), repeats + len(headers)
+        if held is None or len(table) <= 2:
+            held = table if held is None else pa.concat_tables([held, table])
+        else:
+            yield held
+            held = table
+    notes += empty_note(empty, source)
+    if repeats:
+        notes.append(f"{source}: {_rows(repeats)} that repeat the header skipped.")
+    if held is not None:
+        if label := _total_label(held):
+            notes.append(f"{source}: the last row, marked '{label}', was skipped.")
+        yield held[:-1] if label else held

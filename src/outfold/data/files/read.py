@@ -1,0 +1,168 @@
+"""Reads a file, a glob or a DataFrame into typed columns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from outfold.data.files import layout
+from outfold.data.files.columns import ColumnReader
+from outfold.data.files.formats import ColumnFormat, Loaded, ReadOptions
+from outfold.data.files.headers import UNNAMED, check_repeats, settle_names
+from outfold.data.files.sources import Piece, file_tables, find_files, join, to_arrow
+from outfold.errors import UserError
+
+_FRAME = "The DataFrame"
+_NUMBER, _BOOLEAN, _DATE = ColumnFormat("number"), ColumnFormat("boolean"), ColumnFormat("date")
+_TEXT = ColumnFormat("text")
+_READY = {np.dtype(code): _NUMBER for code in "bhilqBHILQfd"}
+_READY |= {np.dtype(bool): _BOOLEAN, np.dtype("datetime64[ns]"): _DATE}
+
+
+def read_table(
+    source: str | Path | pd.DataFrame,
+    options: ReadOptions = ReadOptions(),  # noqa: B008 (frozen)
+    like: Mapping[str, ColumnFormat] | None = None,
+    verbatim: Sequence[str] = (),
+    skip: Sequence[str] = (),
+) -> Loaded:
+    """All of `source`. Text comes as Python strings in `object` columns, with None for a blank.
+
+    `like` is the formats from training: those columns are read as they were then. Columns in `verbatim`
+    or `skip`, or outside `like`, come back as they are in the source. Numeric columns share memory with
+    the source and may be read-only: replace a column, never write into it.
+    """
+    reader = ColumnReader(options, like, verbatim, skip, [])
+    if isinstance(source, pd.DataFrame):
+        return _read_frame(source, reader)
+    whole = join(list(_pieces(find_files(source), reader, None, reader.notes)))
+    return _load(whole, reader, 0)
+
+
+def read_batches(
+    source: str | Path | pd.DataFrame,
+    options: ReadOptions,
+    like: Mapping[str, ColumnFormat] | None,
+    verbatim: Sequence[str],
+    rows: int,
+    skip: Sequence[str] = (),
+) -> Iterator[Loaded]:
+    """What `read_table` gives, in at least one piece of at most `rows` rows. Each note comes once."""
+    if like is None or isinstance(source, pd.DataFrame):  # without `like`, a kind depends on every row
+        yield from _cut(read_table(source, options, like, verbatim, skip), rows)
+        return
+    files = find_files(source)
+    reader = ColumnReader(options, like, verbatim, skip, [], lambda: _pieces(files, reader, rows, []))
+    start, said = 0, set[str]()
+    for piece in _pieces(files, reader, rows, reader.notes):
+        loaded = _load(piece, reader, start)
+        if piece.length:
+            yield from _cut(
+                Loaded(loaded.frame, loaded.formats, [n for n in loaded.notes if n not in said]), rows
+            )
+            start, said = start + piece.length, set(loaded.notes)
+    if not start:
+        yield loaded
+
+
+def _cut(loaded: Loaded, rows: int) -> Iterator[Loaded]:
+    for start in range(0, max(len(loaded.frame), 1), rows):
+        yield Loaded(loaded.frame.iloc[start : start + rows], loaded.formats, [] if start else loaded.notes)
+
+
+def _known(reader: ColumnReader) -> dict[str, None]:
+    return dict.fromkeys([*(reader.like or ()), *reader.verbatim, *reader.options.text, *reader.skip])
+
+
+def _usable(names: list[str], reader: ColumnReader, source: str) -> dict[str, int]:
+    """Each column's position. A repeated name is an error, unless nothing will look at it."""
+    positions = dict(zip(names, range(len(names)), strict=True))
+    if len(positions) < len(names):
+        check_repeats(
+            [name for name in names if name in reader.verbatim or not reader.is_untyped(name)], source
+        )
+    return positions
+
+
+def _pieces(files: list[Path], reader: ColumnReader, rows: int | None, notes: list[str]) -> Iterator[Piece]:
+    """The files' rows under settled names. Every file must have the columns of the first."""
+    known = _known(reader)
+    first: list[str] | None = None
+    for path in files:
+        start = 0
+        for table, separator in file_tables(path, reader.options, rows, notes):
+            if not start:
+                names = settle_names(
+                    table.column_names, reader.options.rename, known | dict.fromkeys(first or ())
+                )
+                positions = _usable(names, reader, str(path))
+                first = first or list(positions)
+                _check_same_columns(first, files[0], list(positions), path, reader)
+            columns = {
+                name: table.column(positions[name])
+                if name in positions
+                else pa.chunked_array([pa.nulls(len(table))])
+                for name in first
+            }
+            piece = Piece(columns, len(table), [(-start, str(path))], separator)
+            start += len(table)
+            yield piece
+
+
+def _check_same_columns(
+    first: list[str], first_path: Path, names: list[str], path: Path, reader: ColumnReader
+) -> None:
+    def only_in(these: list[str], those: list[str]) -> list[str]:
+        spare = set(these).difference(those)
+        needed = (name for name in these if name in reader.verbatim or not reader.is_untyped(name))
+        return [name for name in needed if name in spare and not name.startswith(UNNAMED)]
+
+    old, new = only_in(first, names), only_in(names, first)
+    if old or new:
+        raise UserError(
+            f"The files' columns differ. Only in {first_path}: {old}. Only in {path}: {new}. "
+            "Pair the names that changed, as in dataset.rename=[[old,new]], and add the rest to dataset.ignore."
+        )
+
+
+def _load(piece: Piece, reader: ColumnReader, start: int) -> Loaded:
+    known = _known(reader)
+    for name in [name for name in piece.columns if name.startswith(UNNAMED) and name not in known]:
+        if len(layout.empty_rows(pa.table({name: piece.columns[name]}))) == piece.length:
+            del piece.columns[name]  # left by a separator at the end of each line
+        elif reader.like is None:
+            reader.notes.append(f"A column of {piece.source} has no header, and was named '{name}'.")
+    values, formats = reader.read(piece)
+    frame = pd.DataFrame(values, index=pd.RangeIndex(start, start + piece.length), copy=False)
+    return Loaded(frame, formats, list(dict.fromkeys(reader.notes)))
+
+
+def _read_frame(source: pd.DataFrame, reader: ColumnReader) -> Loaded:
+    """Only the columns that are not yet of their final type are touched."""
+    if levels := [name for name in source.index.names if name is not None and name not in source.columns]:
+        source = source.reset_index(levels)  # a named index is a column, as it is in a saved file
+    header = source.columns.tolist()
+    names = settle_names([str(name) for name in header], reader.options.rename, _known(reader))
+    positions = _usable(names, reader, _FRAME)
+    frame = (
+        source.copy(deep=False) if len(positions) == len(names) else source.iloc[:, list(positions.values())]
+    )
+    frame.index = pd.RangeIndex(len(frame))
+    if header != list(positions):
+        frame.columns = pd.Index(list(positions))
+    formats, pending = {}, {}
+    like, options = reader.like or {}, reader.options
+    for name, dtype in zip(positions, frame.dtypes.tolist(), strict=True):
+        ready = _READY.get(dtype)
+        formats[name] = wanted = like.get(name) or ready or _TEXT
+        is_open = not like and (name in options.text or (options.date_format and dtype.kind in "iu"))
+        if (ready is None or ready.kind != wanted.kind or is_open) and not reader.is_untyped(name):
+            pending[name] = to_arrow(frame[name])
+    if pending:
+        values, found = reader.read(Piece(pending, len(frame), [(0, _FRAME)]))
+        formats |= found
+        for name, column in values.items():
+            frame[name] = column
+    return Loaded(frame, formats, list(dict.fromkeys(reader.notes)))
