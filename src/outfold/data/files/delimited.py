@@ -5,6 +5,7 @@ and splits `1,5;2,5` at the commas.
 """
 
 import csv
+import glob
 import gzip
 import io
 import itertools
@@ -145,22 +146,27 @@ def text_tables(file: TextFile, rows: int, notes: list[str]) -> Iterator[pa.Tabl
     width = len(file.header)
     lines_left, short = file.lines - file.lines_above, 0
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    # No cell is a lone \x1e, so only the cells that a short row lacks come back null.
-    query = f"""
-        select {"".join(f"nullif(c{i}, ''), " for i in range(width))} c{width - 1} is null
-        from read_csv($path, auto_detect = false, header = false, delim = $separator, quote = '"',
-            escape = '"', skip = $skip, columns = $columns, nullstr = '\x1e', null_padding = true,
-            parallel = false, buffer_size = 4000000, max_line_size = 2000000, hive_partitioning = false)"""
-    parameters = {
-        "path": str(file.copy),
-        "separator": file.separator,
-        "skip": file.lines_above,
-        "columns": {f"c{i}": "VARCHAR" for i in range(width)},
-    }
+    cells = ", ".join(f"nullif(c{position}, '')" for position in range(width))
     yield pa.table([pa.array([], pa.string())] * width, file.header)
     try:
         with duckdb.connect(config={**offline, "threads": 1}) as connection:
-            for batch in connection.execute(query, parameters).to_arrow_reader(rows):
+            relation = connection.read_csv(
+                glob.escape(str(file.copy)),
+                auto_detect=False,
+                header=False,
+                sep=file.separator,
+                quotechar='"',
+                escapechar='"',
+                skiprows=file.lines_above,
+                columns={f"c{position}": "VARCHAR" for position in range(width)},
+                na_values="\x1e",  # no cell is this, so only those that a short row lacks are null
+                null_padding=True,
+                parallel=False,
+                buffer_size=4_000_000,
+                max_line_size=2_000_000,
+                hive_partitioning=False,
+            )
+            for batch in relation.project(f"{cells}, c{width - 1} is null").to_arrow_reader(rows):
                 *columns, is_short = batch.columns
                 table = pa.table(columns, file.header)
                 lines_left -= len(table)
