@@ -1,0 +1,1 @@
+"""The four analyses of a table of contracts."""
