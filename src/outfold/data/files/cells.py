@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -36,19 +37,9 @@ class Reading:
         return any(other is not first and not other.equals(first) for other in others)
 
 
-def as_text(column: pa.Array) -> pa.Array:
-    """Typed values as a text file would hold them."""
-    if pa.types.is_boolean(column.type):
-        return pc.if_else(column, "True", "False")
-    if pa.types.is_floating(column.type):
-        column = pc.if_else(pc.is_nan(column), None, column)
-        whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**63))
-        integers = pc.if_else(whole, column, None).cast(pa.int64(), safe=False)  # Arrow would write 1e+10
-        return pc.coalesce(integers.cast(pa.large_string()), column.cast(pa.large_string()))
-    text = column.cast(pa.large_string())
-    if pa.types.is_timestamp(column.type):
-        return pc.replace_substring_regex(text, r"(?: 00:00:00)?(?:\.0+)?$", "")
-    return text
+def normalized(text: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
+    """Stripped, and in one Unicode form."""
+    return pc.utf8_trim_whitespace(pc.utf8_normalize(text, form))
 
 
 def without(text: pa.Array, blanks: pa.Array) -> pa.Array:
@@ -62,7 +53,7 @@ class Cells:
         encoded = text.dictionary_encode()
         self._codes = encoded.indices
         # NFKC turns full-width digits and no-break spaces into plain ones.
-        distinct = pc.utf8_trim_whitespace(pc.utf8_normalize(encoded.dictionary, "NFKC"))
+        distinct = normalized(encoded.dictionary, "NFKC")
         self.distinct = pc.if_else(pc.match_substring_regex(distinct, _BLANK), None, distinct)
         self.is_blank = self.distinct.null_count == len(distinct)
 

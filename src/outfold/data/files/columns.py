@@ -3,13 +3,12 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from outfold.data.files import dates, numbers
-from outfold.data.files.cells import NEARLY_ALL, TEXT_BLANKS, Cells, Reading, as_text, without
+from outfold.data.files.arrays import as_it_is, as_text, flat, kind_of, to_pandas
+from outfold.data.files.cells import NEARLY_ALL, TEXT_BLANKS, Cells, Reading, normalized, without
 from outfold.data.files.formats import ColumnFormat, Kind, ReadOptions
 from outfold.data.files.sources import Piece
 from outfold.errors import UserError
@@ -29,6 +28,7 @@ class ColumnReader:
     notes: list[str]
     whole_source: Callable[[], Iterable[Piece]] | None = None  # to look ahead, when read in pieces
     _possible: dict[tuple[str, Kind], list[str]] = field(default_factory=dict)
+    _by_format: dict[str, str | None] = field(default_factory=dict)  # dates read by a strptime format
 
     def is_untyped(self, name: str) -> bool:
         return name in self.verbatim or name in self.skip or (self.like is not None and name not in self.like)
@@ -39,19 +39,19 @@ class ColumnReader:
         ambiguous = {}
         while piece.columns:  # a column's text is freed as soon as it is read
             name = next(iter(piece.columns))
-            column = _flat(piece.columns.pop(name))
+            column = flat(piece.columns.pop(name))
             if self.is_untyped(name):
-                values[name], formats[name] = _as_it_is(column), ColumnFormat(_kind_of(column.type))
+                values[name], formats[name] = as_it_is(column), ColumnFormat(kind_of(column.type))
             elif (reading := self._reading(name, column, piece)).is_ambiguous:
                 ambiguous[name] = reading, column
             else:
-                values[name] = _to_pandas(next(iter(reading.values.values())))
+                values[name] = to_pandas(next(iter(reading.values.values())))
                 formats[name] = ColumnFormat(reading.kind)
         if ambiguous:
             self._look_ahead()
         for name, (reading, column) in ambiguous.items():
             spelling = self._choose(name, reading, column, piece)
-            values[name], formats[name] = _to_pandas(reading.values[spelling]), ColumnFormat(reading.kind)
+            values[name], formats[name] = to_pandas(reading.values[spelling]), ColumnFormat(reading.kind)
         return values, {name: self._format(name, formats[name].kind) for name in values}
 
     def _is_declared(self, name: str) -> bool:
@@ -65,14 +65,16 @@ class ColumnReader:
         spelling = self._spelling(name, kind)
         if kind == "number":
             return ColumnFormat(kind, decimal=spelling)
-        return ColumnFormat(kind, date_format=spelling if kind == "date" else None)
+        return ColumnFormat(kind, date_format=self._by_format.get(name, spelling) if kind == "date" else None)
 
     def _reading(self, name: str, column: pa.Array, piece: Piece) -> Reading:
         wanted = self.like[name].kind if self.like else "text" if name in self.options.text else None
-        kind = _kind_of(column.type)
+        kind = kind_of(column.type)
         if pa.types.is_duration(column.type):
             self.notes.append(f"Column '{name}' holds durations, which were read as seconds.")
             column, kind = pa.array(column.to_pandas().dt.total_seconds()), "number"
+        if pa.types.is_decimal(column.type) and wanted != "text" and column.type.scale > 0:
+            column, kind = numbers.plain_numbers(as_text(column)), "number"
         if wanted == "number" and kind == "boolean":
             column, kind = column.cast(pa.int64()), "number"
         # 20240131 is a date if dataset.date_format says so.
@@ -90,11 +92,18 @@ class ColumnReader:
                 "Split it into plain columns, or add it to dataset.ignore."
             ) from None
         reading = None if wanted == "text" else self._read_text(name, text, wanted)
+        if (
+            wanted is None
+            and reading
+            and any(numbers.loses_digits(text, each) for each in reading.values.values())
+        ):
+            self.notes.append(f"Column '{name}' was read as text: its integers are too long for 64 bits.")
+            reading = None
         if reading is None:
             return Reading("text", {"": self._tidy(name, text)})
         if not reading.values:
             raise UserError(self._stray_message(name, reading, text, piece))
-        if len(reading.values) < len(self._spellings(name, reading.kind)):
+        if set(reading.values) < set(self._spellings(name, reading.kind)):
             self._possible[name, reading.kind] = list(reading.values)
         return reading
 
@@ -104,17 +113,11 @@ class ColumnReader:
     def _read_text(self, name: str, text: pa.Array, wanted: Kind | None) -> Reading | None:
         """The column as numbers, dates or booleans; None if it is text."""
         told = self.options.date_format or (self.like[name].date_format if self.like else None)
-        if told and told not in dates.ORDERS and wanted in (None, "date"):
-            cells = Cells(text)
-            if cells.may_be("date", [told]) and (reading := cells.read("date", [told])).values:
-                self._possible[name, "date"] = [told]
-                return reading
-            self._possible.pop((name, "date"), None)
+        if wanted in (None, "date") and (by_format := _dates_by_format(text, told)):
+            self._by_format[name] = told
+            return by_format
         marks = self._spellings(name, "number")
         if wanted in (None, "number") and "." in marks and (plain := numbers.plain_numbers(text)) is not None:
-            if wanted is None and numbers.loses_digits(text, plain):
-                self.notes.append(f"Column '{name}' was read as text: its integers are too long for 64 bits.")
-                return None
             if pa.types.is_integer(plain.type):
                 return Reading("number", dict.fromkeys(marks, plain))
             if marks == ["."] or not numbers.may_be_grouped(text):
@@ -131,7 +134,7 @@ class ColumnReader:
                 return reading
             if reading.share >= 0.25:
                 self.notes.append(
-                    f"Column '{name}' was read as text, though {reading.share:.0%} of its values are {kind}s: "
+                    f"Column '{name}' was read as text, though {reading.share:.0%} of it is {kind}s: "
                     f"it also holds '{text[reading.stray]}'."
                 )
         if pc.all(pc.match_substring_regex(cells.distinct, _WITH_UNIT)).as_py():
@@ -143,8 +146,10 @@ class ColumnReader:
 
     def _tidy(self, name: str, text: pa.Array) -> pa.Array:
         encoded = text.dictionary_encode()
-        distinct = pc.utf8_trim_whitespace(pc.utf8_normalize(encoded.dictionary, "NFC"))
-        blanks = TEXT_BLANKS[:1] if self._is_declared(name) else TEXT_BLANKS
+        distinct = normalized(encoded.dictionary, "NFC")
+        blanks = TEXT_BLANKS
+        if self._is_declared(name):  # pandas saves the code 3 as 3.0 as soon as its column has a blank
+            distinct, blanks = pc.replace_substring_regex(distinct, r"^(-?\d+)\.0$", r"\1"), blanks[:1]
         if self.like is None and len(markers := distinct.filter(pc.is_in(distinct, blanks[1:]))):
             self.notes.append(
                 f"'{markers[0]}' in column '{name}' was read as a blank. "
@@ -158,7 +163,7 @@ class ColumnReader:
         for piece in pieces() if pieces else ():
             for name, column in piece.columns.items():
                 if not self.is_untyped(name):
-                    self._reading(name, _flat(column), piece)
+                    self._reading(name, flat(column), piece)
 
     def _spelling(self, name: str, kind: Kind) -> str | None:
         """By the column's own values, else the user's word, else training's or the other columns'."""
@@ -215,35 +220,11 @@ class ColumnReader:
         )
 
 
-def _flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    if pa.types.is_string(column.type) or pa.types.is_string_view(column.type):
-        column = column.cast(pa.large_string())  # joined, its chunks may pass 2 GB
-    if pa.types.is_float16(column.type):
-        column = column.cast(pa.float32())
-    if isinstance(column, pa.ChunkedArray):
-        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    return column
-
-
-def _kind_of(of: pa.DataType) -> Kind:
-    if pa.types.is_integer(of) or pa.types.is_floating(of):
-        return "number"
-    if pa.types.is_timestamp(of) or pa.types.is_date(of):
-        return "date"
-    return "boolean" if pa.types.is_boolean(of) else "text"
-
-
-def _to_pandas(values: pa.Array) -> object:
-    if pa.types.is_boolean(values.type) and values.null_count:
-        return pd.arrays.BooleanArray(np.asarray(values.fill_null(False)), np.asarray(values.is_null()))
-    if _kind_of(values.type) == "number":
-        return numbers.to_numpy(values)
-    return values.to_pandas().array
-
-
-def _as_it_is(column: pa.Array) -> object:
-    if pa.types.is_integer(column.type) and column.null_count:
-        return numbers.nullable(column)
-    return _to_pandas(column)
+def _dates_by_format(text: pa.Array, date_format: str | None) -> Reading | None:
+    """The column under a strptime format, if that is how its values are spelled."""
+    if not date_format or date_format in dates.ORDERS:
+        return None
+    if not Cells(text.drop_null()[:200]).may_be("date", [date_format]):
+        return None
+    reading = Cells(text).read("date", [date_format])
+    return reading if reading.share >= NEARLY_ALL else None

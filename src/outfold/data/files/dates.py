@@ -1,5 +1,7 @@
 """Dates as people spell them. Each spelling is rewritten to ISO 8601, which pandas parses."""
 
+from datetime import datetime
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,7 +11,7 @@ DAY_FIRST, MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
 ORDERS = (DAY_FIRST, MONTH_FIRST)
 TIMESTAMP = pa.timestamp("ns")
 
-_MONTHS = "jan(?:uary)? feb(?:ruary)? mar(?:ch)? apr(?:il)? may june? july? aug(?:ust)? sep(?:t|tember)? "
+_MONTHS = "jan(?:uary)? feb(?:ruary)? mar(?:ch)? apr(?:il)? may june? july? aug(?:ust)? sep(?:tember|t)? "
 _MONTHS += "oct(?:ober)? nov(?:ember)? dec(?:ember)?"
 _MAY_BE_DATE = r"\d[-/.年 ]+\d|\d.*\pL{3}.*\d\d|\pL{3}.*\d.*\d\d"
 _REST = r"(?:,? +|T|$)"
@@ -39,6 +41,9 @@ def order_of(date_format: str | None) -> str | None:
 def read_dates(text: pa.Array, spelling: str) -> pa.Array:
     """The values in UTC, read in one of `ORDERS` or by a strptime format; null where one is no date."""
     if spelling not in ORDERS:
+        # strptime also takes 200123 for %Y%m%d, which would turn prices into dates.
+        if (example := f"{datetime(2001, 1, 1):{spelling}}").isdigit():
+            text = pc.if_else(pc.equal(pc.utf8_length(text), len(example)), text, None)
         return _parse(text, spelling)
     text = pc.if_else(pc.match_substring_regex(text, _MAY_BE_DATE), text, None)
     if not pc.any(pc.invert(pc.match_substring_regex(text, r"^\d{4}-\d\d-\d\d(?:[ T][-+\d:.Z]+)?$"))).as_py():

@@ -1,4 +1,4 @@
-"""Delimited text as columns of strings: chardet names the encoding and DuckDB splits the rows.
+"""Delimited text as columns of strings, split by DuckDB.
 
 DuckDB is told the layout. Its own sniffer takes the rows above a ragged one for titles and drops them,
 and splits `1,5;2,5` at the commas.
@@ -6,67 +6,38 @@ and splits `1,5;2,5` at the commas.
 
 import csv
 import glob
-import gzip
-import io
 import itertools
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from outfold.data.files import layout
+from outfold.data.files import decoding, layout
 from outfold.data.files.formats import ReadOptions
 from outfold.errors import UserError
 
 _SEPARATORS = "\t;|,"  # in a tie the comma loses, since numbers and names hold commas too
 _ONE_COLUMN = "\x1f"
-_CHUNK = 1 << 20
-_SAMPLE = 200_000
+_OPEN_QUOTE = 'has a quote that is not closed. Close it, and write a quote inside a value as "".'
 
 
 @dataclass(frozen=True)
 class TextFile:
-    """A file as UTF-8 with plain line ends, and the layout of its table."""
+    """Where a file's text lies as UTF-8, and the layout of its table."""
 
     source: str
-    copy: Path
+    path: Path
     separator: str
     header: list[str]
-    lines_above: int  # the header's own included
-    lines: int
+    rows_above: int  # the header included
+    lines_below: int
+    empty_lines: int
     has_quotes: bool
-
-
-def _open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
-
-
-def _encoding_of(path: Path) -> str:
-    """chardet's verdict on the lines that are not ASCII, wherever in the file they are."""
-    sample = b""
-    with _open_bytes(path) as file:
-        chunk = file.read(_CHUNK)
-        if b"\0" in chunk[:100] or chunk.startswith((b"\xff\xfe", b"\xfe\xff")):  # not to be cut at bytes
-            sample, chunk = chunk, b""
-        while chunk and len(sample) < _SAMPLE:
-            if not chunk.isascii():
-                lines = (chunk + file.readline(_CHUNK)).splitlines(keepends=True)
-                sample += b"".join(line for line in lines if not line.isascii())
-            chunk = file.read(_CHUNK)
-    if not sample:
-        return "utf-8"
-    import chardet
-
-    found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
-    if found["encoding"] is None:
-        raise UserError(f"{path} is not text. Give it the ending of its format, or set dataset.encoding.")
-    return found["encoding"]
 
 
 def _split(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
@@ -102,89 +73,92 @@ def _told_separator(separator: str) -> str:
 
 @contextmanager
 def open_text(path: Path, options: ReadOptions, notes: list[str]) -> Iterator[TextFile]:
-    encoding = options.encoding or _encoding_of(path)
-    if not options.encoding and not encoding.lower().startswith(("utf", "ascii")):
-        notes.append(f"{path} was read as {encoding}. If its letters look wrong, set dataset.encoding.")
-    with tempfile.TemporaryDirectory(prefix="outfold-") as folder:
-        copy = Path(folder, "table.csv")
-        lines, has_quotes = _copy_as_utf8(path, encoding, copy)
-        with copy.open(encoding="utf-8") as file:
+    with decoding.as_utf8(path, options.encoding, notes) as plain:
+        with plain.open(encoding="utf-8") as file:
             head = list(itertools.islice(file, layout.HEAD_ROWS))
         separator = _told_separator(options.separator) if options.separator else _find_separator(head)
         split = list(_split(head, separator))
         rows = [row for row, _ in split]
-        if not layout.usual_width(rows)[0]:
-            raise UserError(f"{path} is empty. It needs a header and rows below it.")
-        start = layout.find_header(rows)
-        notes += layout.title_notes(rows[:start], str(path))
-        yield TextFile(str(path), copy, separator, rows[start], split[start][1], lines, has_quotes)
+        start = layout.header_position(rows, str(path), notes)
+        header, width = rows[start], layout.usual_width(rows[start + 1 :])[0]
+        if not any(cell.strip() for row in rows[start + 1 :] for cell in row[len(header) :]):
+            header = header + [""] * (width - len(header))  # the rows end in a separator, the header does not
+        counts = _count_lines(plain, after=split[start][1])
+        yield TextFile(str(path), plain, separator, header, start + 1, *counts)
 
 
-def _copy_as_utf8(path: Path, encoding: str, copy: Path) -> tuple[int, bool]:
-    """Returns the number of lines, and whether any holds a quote."""
-    lines, has_quotes, last = 0, False, "\n"
-    try:
-        with io.TextIOWrapper(_open_bytes(path), encoding) as text, copy.open("wb") as out:
-            chunk = text.read(_CHUNK).removeprefix("\ufeff")
-            while chunk:
-                out.write(chunk.encode())
-                lines, has_quotes, last = lines + chunk.count("\n"), has_quotes or '"' in chunk, chunk[-1]
-                chunk = text.read(_CHUNK)
-    except LookupError:
-        raise UserError(
-            f"dataset.encoding is '{encoding}', which is unknown. Use a name such as utf-8, cp1252 or gbk."
-        ) from None
-    except UnicodeError as error:
-        raise UserError(f"{path} is not {encoding} throughout ({error}). Set dataset.encoding.") from None
-    return lines + (last != "\n"), has_quotes
+def _count_lines(path: Path, after: int) -> tuple[int, int, bool]:
+    """The number of lines, the number of empty ones, and whether any holds a quote."""
+    lines, empty, has_quotes = 0, 0, False
+    with path.open("rb") as file:
+        for line in itertools.islice(file, after, None):
+            lines, empty, has_quotes = lines + 1, empty + (line == b"\n"), has_quotes or b'"' in line
+    return lines, empty, has_quotes
 
 
 def text_tables(file: TextFile, rows: int, notes: list[str]) -> Iterator[pa.Table]:
-    """The rows below the header, as strings."""
+    """The rows below the header. Every line is accounted for, since DuckDB skips some in silence."""
+    lines_left, padded, remarks = file.lines_below, 0, list[str]()
+    yield pa.table([pa.array([], pa.string())] * len(file.header), file.header)
+    for batch in _batches(file, rows):
+        *columns, is_short, is_lone = batch.columns
+        table = pa.table(columns, file.header)
+        lines_left -= len(table) + (sum(map(_line_breaks, columns)) if file.has_quotes else 0)
+        if is_short.true_count:
+            # In a wider table, words with no separator are a comment or a footer.
+            has_words = pc.match_substring_regex(columns[0], r"[^-+\d\s.,:/]").fill_null(False)
+            is_remark = pc.and_(has_words, pc.and_(is_lone, len(columns) > 2))
+            remarks += columns[0].filter(is_remark).to_pylist()
+            short = table.filter(pc.and_not(is_short, is_remark))
+            padded += len(short) - len(layout.empty_rows(short))
+            table = table.filter(pc.invert(is_remark))
+        yield table
+    if lines_left > file.empty_lines:
+        raise UserError(
+            f"{file.source}, near line {file.rows_above + file.lines_below - lines_left + 1} {_OPEN_QUOTE}"
+        )
+    layout.note_rows(notes, file.source, lines_left, "with no values skipped")
+    layout.note_rows(notes, file.source, len(remarks), "with no separator skipped", *remarks[:1])
+    layout.note_rows(notes, file.source, padded, "shorter than the header filled with blanks")
+
+
+def _batches(file: TextFile, rows: int) -> Iterator[pa.RecordBatch]:
+    """The cells of each row, then whether it lacks the last one, and whether it has only the first."""
     import duckdb
 
-    width = len(file.header)
-    lines_left, short = file.lines - file.lines_above, 0
-    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    cells = ", ".join(f"nullif(c{position}, '')" for position in range(width))
-    yield pa.table([pa.array([], pa.string())] * width, file.header)
+    names = [f"c{position}" for position in range(len(file.header))]
+    selected = [f"nullif({name}, '')" for name in names] + [
+        f"{names[-1]} is null",
+        f"{names[:2][-1]} is null",
+    ]
     try:
-        with duckdb.connect(config={**offline, "threads": 1}) as connection:
+        with duckdb.connect(
+            config={"autoinstall_known_extensions": False, "autoload_known_extensions": False, "threads": 1}
+        ) as connection:
             relation = connection.read_csv(
-                glob.escape(str(file.copy)),
+                glob.escape(str(file.path)),
                 auto_detect=False,
                 header=False,
                 sep=file.separator,
                 quotechar='"',
                 escapechar='"',
-                skiprows=file.lines_above,
-                columns={f"c{position}": "VARCHAR" for position in range(width)},
+                skiprows=file.rows_above,
+                columns=dict.fromkeys(names, "VARCHAR"),
                 na_values="\x1e",  # no cell is this, so only those that a short row lacks are null
                 null_padding=True,
-                parallel=False,
+                parallel=False,  # padding needs it, where a cell holds a line break
                 buffer_size=4_000_000,
                 max_line_size=2_000_000,
                 hive_partitioning=False,
             )
-            for batch in relation.project(f"{cells}, c{width - 1} is null").to_arrow_reader(rows):
-                *columns, is_short = batch.columns
-                table = pa.table(columns, file.header)
-                lines_left -= len(table)
-                if file.has_quotes:
-                    lines_left -= sum(_line_breaks(column) for column in columns)
-                if is_short.true_count:
-                    short += len(table.filter(is_short)) - len(layout.empty_rows(table.filter(is_short)))
-                yield table
+            yield from relation.project(", ".join(selected)).to_arrow_reader(rows)
     except (duckdb.Error, OSError) as error:  # Arrow passes on DuckDB's errors as OSError
         raise UserError(_explain(str(error), file)) from None
-    notes += layout.empty_note(lines_left, file.source)
-    if short:
-        notes.append(
-            f"{file.source}: rows with fewer cells than the header were filled with blanks: {short:,}."
-        )
 
 
 def _line_breaks(column: pa.Array) -> int:
+    if not (np.frombuffer(column.buffers()[2] or b"", np.uint8) == ord("\n")).any():  # the usual case, fast
+        return 0
     return pc.sum(pc.count_substring(column, "\n")).as_py() or 0
 
 
@@ -198,4 +172,4 @@ def _explain(error: str, file: TextFile) -> str:
             f"{place} has more cells than the {len(file.header)} of the header. Put quotes around values "
             f"that hold {file.separator!r}, or set dataset.separator if that is not the separator."
         )
-    return f'{place} has a quote that is not closed. Close it, and write a quote inside a value as "".'
+    return f"{place} {_OPEN_QUOTE}"

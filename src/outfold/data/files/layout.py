@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from outfold.data.files.cells import as_text
+from outfold.data.files.arrays import as_text
+from outfold.errors import UserError
 
 HEAD_ROWS = 200
 _FIGURE = re.compile(r"[-+(]?[\d.,][-+\d.,/: eE%)]*")
@@ -47,17 +48,24 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     return 0
 
 
-def title_notes(above: Sequence[Sequence[str]], source: str) -> list[str]:
-    titles = [" ".join(cells) for row in above if (cells := _filled(row))]
-    return [f"{source}: {_rows(len(titles))} above the header skipped: '{titles[0][:60]}'."] if titles else []
+def header_position(rows: Sequence[Sequence[str]], source: str, notes: list[str]) -> int:
+    """`find_header`, with a word on what it passed over."""
+    if not usual_width(rows)[0]:
+        raise UserError(f"{source} is empty. It needs a header and rows below it.")
+    start = find_header(rows)
+    titles = [" ".join(cells) for row in rows[:start] if (cells := _filled(row))]
+    note_rows(notes, source, len(titles), "above the header skipped", *titles[:1])
+    if 2 * len(figures(rows[start])) >= len(rows[start]):
+        notes.append(
+            f"{source}: the first row was taken as the header. If it is data, add a header above it."
+        )
+    return start
 
 
-def _rows(count: int, kind: str = "") -> str:
-    return f"{count:,} {kind}row{'' if count == 1 else 's'}"
-
-
-def empty_note(count: int, source: str) -> list[str]:
-    return [f"{source}: {_rows(count, 'empty ')} skipped."] if count > 0 else []
+def note_rows(notes: list[str], source: str, count: int, what: str, example: str = "") -> None:
+    if count > 0:
+        shown = f" ('{example[:60]}')" if example else ""
+        notes.append(f"{source}: {count:,} row{'' if count == 1 else 's'} {what}{shown}.")
 
 
 def _rows_equal(table: pa.Table, cells: Iterable[str]) -> np.ndarray:
@@ -101,9 +109,8 @@ def data_rows(tables: Iterable[pa.Table], source: str, notes: list[str]) -> Iter
         else:
             yield held
             held = table
-    notes += empty_note(empty, source)
-    if repeats:
-        notes.append(f"{source}: {_rows(repeats)} that repeat the header skipped.")
+    note_rows(notes, source, empty, "with only empty cells skipped")
+    note_rows(notes, source, repeats, "equal to the header skipped")
     if held is not None:
         if label := _total_label(held):
             notes.append(f"{source}: the last row, marked '{label}', was skipped.")

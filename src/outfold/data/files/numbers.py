@@ -1,13 +1,12 @@
 """Numbers as people spell them."""
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from outfold.data.files.arrays import is_long
+
 MARKS = (".", ",")
-_EXACT_IN_FLOAT = 2**53
-_GAP = r"[ '’\x{a0}\x{202f}\x{2009}]"
+_GAP = r"[ '\x{2019}\x{a0}\x{202f}\x{2009}]"
 _CURRENCY = r"(?:US|R|[ACS]|HK)?\p{Sc}"
 
 
@@ -34,17 +33,12 @@ def plain_numbers(text: pa.Array) -> pa.Array | None:
     return floats
 
 
-def _is_long(numbers: pa.Array) -> bool:
-    low, high = pc.min_max(numbers).as_py().values()
-    return low is not None and max(-low, high) >= _EXACT_IN_FLOAT
-
-
 def loses_digits(text: pa.Array, numbers: pa.Array) -> bool:
     """Whether these are integers that no 64-bit type holds."""
     return (
         pa.types.is_floating(numbers.type)
-        and _is_long(numbers)
-        and pc.all(pc.match_substring_regex(text, r"^[+-]?\d+$")).as_py()
+        and is_long(numbers)
+        and not pc.any(pc.match_substring_regex(text, r"(?i)\d[.,e]|inf|∞")).as_py()
     )
 
 
@@ -72,14 +66,3 @@ def may_be_grouped(text: pa.Array) -> bool:
     return all(
         pc.all(pc.match_substring_regex(part, pattern)).as_py() is not False for part in (text[:64], text)
     )
-
-
-def to_numpy(numbers: pa.Array) -> object:
-    """NaN for blanks, except among integers that a float would round: those become nullable."""
-    if pa.types.is_integer(numbers.type) and numbers.null_count and _is_long(numbers):
-        return nullable(numbers)
-    return numbers.to_numpy(zero_copy_only=False)
-
-
-def nullable(integers: pa.Array) -> pd.arrays.IntegerArray:
-    return pd.arrays.IntegerArray(np.array(integers.fill_null(0)), np.asarray(integers.is_null()))

@@ -8,10 +8,11 @@ import pandas as pd
 import pyarrow as pa
 
 from outfold.data.files import layout
+from outfold.data.files.arrays import to_arrow
 from outfold.data.files.columns import ColumnReader
 from outfold.data.files.formats import ColumnFormat, Loaded, ReadOptions
 from outfold.data.files.headers import UNNAMED, check_repeats, settle_names
-from outfold.data.files.sources import Piece, file_tables, find_files, join, to_arrow
+from outfold.data.files.sources import Piece, file_tables, find_files, join
 from outfold.errors import UserError
 
 _FRAME = "The DataFrame"
@@ -89,14 +90,12 @@ def _usable(names: list[str], reader: ColumnReader, source: str) -> dict[str, in
 def _pieces(files: list[Path], reader: ColumnReader, rows: int | None, notes: list[str]) -> Iterator[Piece]:
     """The files' rows under settled names. Every file must have the columns of the first."""
     known = _known(reader)
-    first: list[str] | None = None
+    first: list[str] = []
     for path in files:
         start = 0
         for table, separator in file_tables(path, reader.options, rows, notes):
             if not start:
-                names = settle_names(
-                    table.column_names, reader.options.rename, known | dict.fromkeys(first or ())
-                )
+                names = settle_names(table.column_names, reader.options.rename, known | dict.fromkeys(first))
                 positions = _usable(names, reader, str(path))
                 first = first or list(positions)
                 _check_same_columns(first, files[0], list(positions), path, reader)
@@ -123,7 +122,7 @@ def _check_same_columns(
     if old or new:
         raise UserError(
             f"The files' columns differ. Only in {first_path}: {old}. Only in {path}: {new}. "
-            "Pair the names that changed, as in dataset.rename=[[old,new]], and add the rest to dataset.ignore."
+            "Pair the names that changed, as in dataset.rename=[[old,new]]; add the rest to dataset.ignore."
         )
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from outfold.data.files import delimited, layout
-from outfold.data.files.cells import as_text
+from outfold.data.files.arrays import as_text, to_arrow
 from outfold.data.files.formats import ReadOptions
 from outfold.data.files.headers import find_column
 from outfold.errors import UserError, nearest
@@ -109,29 +109,19 @@ def _sheet(path: Path, name: str | None, notes: list[str]) -> pa.Table:
             names = [str(sheet) for sheet in book.sheet_names]
             if name is not None and (found := find_column(str(name), names)) is None:
                 raise UserError(f"{path} has no sheet '{name}' (dataset.sheet). {nearest(str(name), names)}")
-            for sheet in names if name is None else [found]:
-                grid = book.parse(sheet, header=None, dtype=object, na_filter=False)
-                if not grid.empty:
-                    break
+            chosen = names if name is None else [found]
+            grids = book.parse(chosen, header=None, dtype=object, na_filter=False)
     except CalamineError as error:
         raise _unreadable(path, error) from None
+    sheet, grid = max(grids.items(), key=lambda item: item[1].size)
     head = grid.head(layout.HEAD_ROWS).astype(str).to_numpy().tolist()
-    if not layout.usual_width(head)[0]:
-        raise UserError(f"{path} is empty. It needs a header and rows below it.")
     if name is None and len(names) > 1:
-        notes.append(f"{path}: read sheet '{sheet}' of {len(names)}. dataset.sheet picks another.")
-    start = layout.find_header(head)
-    notes += layout.title_notes(head[:start], str(path))
+        notes.append(
+            f"{path}: read '{sheet}', the largest of {len(names)} sheets. dataset.sheet picks another."
+        )
+    start = layout.header_position(head, str(path), notes)
     body = grid.iloc[start + 1 :]
     return pa.table([to_arrow(body[column].mask(body[column] == "")) for column in body], head[start])
-
-
-def to_arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
-    """A pandas column in Arrow; as text, if its values are of several types."""
-    try:
-        return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
-        return pa.array(column.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True)
 
 
 def join(pieces: Sequence[Piece]) -> Piece:

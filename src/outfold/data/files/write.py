@@ -11,12 +11,12 @@ from typing import IO
 import pandas as pd
 import pyarrow as pa
 
-from outfold.data.files.sources import to_arrow
+from outfold.data.files.arrays import to_arrow
 from outfold.errors import UserError
 
 # Where a spreadsheet may start a cell (some split at semicolons and tabs) and find a formula.
-_FORMULA = re.compile(r"(^|[;\t\n])(?=[\s\"]*[-+=@＝＋－＠])")
-_NUMBER = re.compile(r"\s*[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+_FORMULA = re.compile(r"(^|[;\t\n])(?=[\s\"]*[-+=@\uff1d\uff0b\uff0d\uff20])")
+_NUMBER = re.compile(r"\s*[-+]((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)?\s*")  # or a lone sign
 
 
 def write_table(batches: Iterable[pd.DataFrame], path: Path) -> None:
