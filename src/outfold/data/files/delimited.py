@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -37,7 +37,7 @@ class TextFile:
     rows_above: int  # the header included
     lines_below: int
     empty_lines: int
-    has_quotes: bool
+    has_breaks: bool
 
 
 def _split(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
@@ -88,12 +88,16 @@ def open_text(path: Path, options: ReadOptions, notes: list[str]) -> Iterator[Te
 
 
 def _count_lines(path: Path, after: int) -> tuple[int, int, bool]:
-    """The number of lines, the number of empty ones, and whether any holds a quote."""
-    lines, empty, has_quotes = 0, 0, False
+    """The number of lines, the number of empty ones, and whether a quoted cell may hold a line break."""
+    lines, empty, has_breaks = 0, 0, False
     with path.open("rb") as file:
         for line in itertools.islice(file, after, None):
-            lines, empty, has_quotes = lines + 1, empty + (line == b"\n"), has_quotes or b'"' in line
-    return lines, empty, has_quotes
+            lines, empty, has_breaks = (
+                lines + 1,
+                empty + (line == b"\n"),
+                has_breaks or line.count(b'"') % 2 == 1,
+            )
+    return lines, empty, has_breaks
 
 
 def text_tables(file: TextFile, rows: int, notes: list[str]) -> Iterator[pa.Table]:
@@ -103,7 +107,7 @@ def text_tables(file: TextFile, rows: int, notes: list[str]) -> Iterator[pa.Tabl
     for batch in _batches(file, rows):
         *columns, is_short, is_lone = batch.columns
         table = pa.table(columns, file.header)
-        lines_left -= len(table) + (sum(map(_line_breaks, columns)) if file.has_quotes else 0)
+        lines_left -= len(table) + (sum(map(_line_breaks, columns)) if file.has_breaks else 0)
         if is_short.true_count:
             # In a wider table, words with no separator are a comment or a footer.
             has_words = pc.match_substring_regex(columns[0], r"[^-+\d\s.,:/]").fill_null(False)
@@ -131,10 +135,12 @@ def _batches(file: TextFile, rows: int) -> Iterator[pa.RecordBatch]:
         f"{names[-1]} is null",
         f"{names[:2][-1]} is null",
     ]
+    config: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    config |= {"threads": 1, "temp_directory": ""}
+    if file.has_breaks:  # the serial reader keeps what it has read until it meets a limit
+        config["memory_limit"] = f"{256 + len(names) // 4}MB"
     try:
-        with duckdb.connect(
-            config={"autoinstall_known_extensions": False, "autoload_known_extensions": False, "threads": 1}
-        ) as connection:
+        with duckdb.connect(config=config) as connection:
             relation = connection.read_csv(
                 glob.escape(str(file.path)),
                 auto_detect=False,
@@ -146,7 +152,7 @@ def _batches(file: TextFile, rows: int) -> Iterator[pa.RecordBatch]:
                 columns=dict.fromkeys(names, "VARCHAR"),
                 na_values="\x1e",  # no cell is this, so only those that a short row lacks are null
                 null_padding=True,
-                parallel=False,  # padding needs it, where a cell holds a line break
+                parallel=not file.has_breaks,  # the parallel reader cannot pad rows that span lines
                 buffer_size=4_000_000,
                 max_line_size=2_000_000,
                 hive_partitioning=False,
@@ -157,8 +163,6 @@ def _batches(file: TextFile, rows: int) -> Iterator[pa.RecordBatch]:
 
 
 def _line_breaks(column: pa.Array) -> int:
-    if not (np.frombuffer(column.buffers()[2] or b"", np.uint8) == ord("\n")).any():  # the usual case, fast
-        return 0
     return pc.sum(pc.count_substring(column, "\n")).as_py() or 0
 
 
