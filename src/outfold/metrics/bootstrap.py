@@ -1,0 +1,62 @@
+"""Intervals that resample whole groups, or blocks of time, because their rows are not independent."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from outfold.metrics.metric import Metric, Truth
+
+_ROWS_TO_DRAW = 10_000_000
+_FEWEST_DRAWS, _MOST_DRAWS = 200, 1000
+
+
+def resamples(truth: Truth, unit: np.ndarray) -> Iterator[tuple[np.ndarray, Truth]]:
+    """Rows drawn unit by unit with replacement, and their truth. The draws depend on `unit` alone."""
+    order = np.argsort(unit, kind="stable")
+    _, starts, sizes = np.unique(unit[order], return_index=True, return_counts=True)
+    rng = np.random.default_rng(0)
+    for _ in range(np.clip(_ROWS_TO_DRAW // len(unit), _FEWEST_DRAWS, _MOST_DRAWS)):
+        times_drawn = np.bincount(rng.integers(len(sizes), size=len(sizes)), minlength=len(sizes))
+        drawn = np.repeat(np.arange(len(sizes)), times_drawn)
+        copy = np.repeat(_count_within(times_drawn), sizes[drawn])
+        rows = order[np.repeat(starts[drawn], sizes[drawn]) + _count_within(sizes[drawn])]
+        sample = truth.take(rows)
+        # A query or a day that is drawn twice counts as two, not as one of twice the size.
+        apart = {
+            name: codes + copy * (codes.max() + 1)
+            for name in ("query", "time")
+            if (codes := getattr(sample, name)) is not None
+        }
+        yield rows, replace(sample, **apart)
+
+
+def interval(
+    statistic: Callable[[np.ndarray, Truth], float], truth: Truth, unit: np.ndarray, level: float = 0.95
+) -> tuple[float, float]:
+    """A percentile interval, widened as Student's t is, since few units make the plain one too narrow."""
+    units = max(len(np.unique(unit)), 2)
+    tail = ndtr(np.sqrt(units / (units - 1)) * stdtrit(units - 1, (1 - level) / 2))
+    low, high = np.nanquantile([statistic(*each) for each in resamples(truth, unit)], [tail, 1 - tail])
+    return float(low), float(high)
+
+
+def with_interval(
+    metric: Metric, truth: Truth, score: np.ndarray, prediction: np.ndarray, unit: np.ndarray
+) -> dict[str, float]:
+    """The metric and its 95% interval, under the names that metrics.json uses."""
+    value = metric.measure(truth, score, prediction)
+    low, high = interval(
+        lambda rows, drawn: metric.measure(drawn, score[rows], prediction[rows]), truth, unit
+    )
+    return {
+        metric.name: value,
+        f"{metric.name}_low": min(low, value),
+        f"{metric.name}_high": max(high, value),
+    }
+
+
+def _count_within(sizes: np.ndarray) -> np.ndarray:
+    """[2, 3] becomes [0, 1, 0, 1, 2]."""
+    return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)

@@ -1,0 +1,80 @@
+"""What a metric is, and what it is measured against."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from outfold.errors import UserError
+
+_KEYS = {"query": "slice or dataset.group", "gain": "above"}
+_CUTS_WITHOUT_CURVE = 100
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What happened to each row. A field is None where the table lacks the role."""
+
+    target: np.ndarray  # (rows,) class codes or numbers; (rows, outputs) for a forecast
+    weight: np.ndarray | None = None
+    query: np.ndarray | None = None  # rows that share this code are ranked against each other
+    time: np.ndarray | None = None
+    series: np.ndarray | None = None
+    gain: np.ndarray | None = None  # the number that a binary label was cut from
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, **{name: each[rows] for name, each in vars(self).items() if each is not None})
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A function of the truth and of either the final predictions or the scores behind them."""
+
+    name: str
+    function: Callable[[Truth, np.ndarray], float]
+    tasks: tuple[str, ...]
+    uses: Literal["prediction", "score"] = "prediction"
+    maximise: bool = True
+    needs: tuple[str, ...] = ()  # fields of Truth
+    # The value for every cut at once, given the rows from best to worst and how many each cut takes.
+    curve: Callable[[Truth, np.ndarray], np.ndarray] | None = None
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.maximise else -1
+
+    def check(self, truth: Truth) -> None:
+        for need in self.needs:
+            if getattr(truth, need) is None:
+                raise UserError(f"The metric {self.name} needs dataset.{_KEYS.get(need, need)}. Set it.")
+
+    def measure(self, truth: Truth, score: np.ndarray, prediction: np.ndarray) -> float:
+        if self.uses == "prediction":
+            return float(self.function(truth, prediction))
+        return float(self.function(truth, score[:, 0] if score.shape[1] == 1 else score))
+
+    def merit(self, task: str, truth: Truth, score: np.ndarray) -> float:
+        """How good scores are before any decision rule is fitted to them. Higher is better."""
+        if self.uses == "prediction" and task == "binary":
+            return float(np.max(self.sign * self.by_cut(truth, score[:, 0])[2]))
+        if task == "multiclass":
+            return self.sign * self.measure(truth, score, score.argmax(axis=1))
+        return self.sign * self.measure(truth, score, score.reshape(truth.target.shape))
+
+    def by_cut(self, truth: Truth, score: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Falling thresholds, how many rows lie above each, and the metric when those are positive.
+
+        Thresholds lie midway between distinct scores, so tied rows always share a label.
+        """
+        order = np.argsort(-score)
+        falling = score[order].astype(np.float64)
+        taken = np.flatnonzero(np.diff(falling, prepend=np.inf, append=-np.inf))
+        if self.curve is None:
+            steps = np.linspace(0, len(score), _CUTS_WITHOUT_CURVE + 1)
+            taken = taken[np.unique(np.searchsorted(taken, steps))]
+        padded = np.concatenate([falling[:1] + 2e-6, falling, falling[-1:] - 2e-6])
+        cuts = (padded[taken] + padded[taken + 1]) / 2
+        if self.curve is not None:
+            return cuts, taken, self.curve(truth.take(order), taken)
+        return cuts, taken, np.array([self.function(truth, (score > cut).astype(np.int8)) for cut in cuts])

@@ -1,0 +1,53 @@
+"""Metrics of predicted numbers."""
+
+import numpy as np
+import pandas as pd
+
+from outfold.metrics.metric import Metric, Truth
+
+_NUMBERS = ("regression",)
+
+
+def mse(truth: Truth, prediction: np.ndarray) -> float:
+    return float(np.mean((truth.target - prediction) ** 2))
+
+
+def rmse(truth: Truth, prediction: np.ndarray) -> float:
+    return mse(truth, prediction) ** 0.5
+
+
+def rmsle(truth: Truth, prediction: np.ndarray) -> float:
+    """RMSE of log(1 + x). A negative prediction counts as 0."""
+    return rmse(Truth(np.log1p(truth.target)), np.log1p(np.maximum(prediction, 0)))
+
+
+def mae(truth: Truth, prediction: np.ndarray) -> float:
+    return float(np.mean(np.abs(truth.target - prediction)))
+
+
+def r2(truth: Truth, prediction: np.ndarray) -> float:
+    variance = float(np.var(truth.target))
+    return 1 - mse(truth, prediction) / variance if variance else 0.0
+
+
+def pearson(truth: Truth, prediction: np.ndarray) -> float:
+    """0 where either side is constant."""
+    if not np.ptp(truth.target) or not np.ptp(prediction):
+        return 0.0
+    return np.corrcoef(truth.target, prediction)[0, 1]
+
+
+def spearman(truth: Truth, prediction: np.ndarray) -> float:
+    ranks = pd.DataFrame({"target": truth.target, "prediction": prediction}).rank().to_numpy()
+    return pearson(Truth(ranks[:, 0]), ranks[:, 1])
+
+
+METRICS = (
+    Metric("mse", mse, _NUMBERS, maximise=False),
+    Metric("rmse", rmse, _NUMBERS, maximise=False),
+    Metric("rmsle", rmsle, _NUMBERS, maximise=False),
+    Metric("mae", mae, _NUMBERS, maximise=False),
+    Metric("r2", r2, _NUMBERS),
+    Metric("pearson", pearson, _NUMBERS),
+    Metric("spearman", spearman, _NUMBERS),
+)
