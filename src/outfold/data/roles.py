@@ -1,0 +1,53 @@
+"""What the columns of a table are for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from outfold.data.files import find_column
+from outfold.errors import UserError, nearest
+
+ONE_COLUMN = ("group", "time", "slice", "weight", "id", "fold", "series", "product", "expiry")
+MANY_COLUMNS = ("target", "ignore")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Each field is a key of the `dataset` config, where it is explained."""
+
+    target: tuple[str, ...]
+    group: str | None = None
+    time: str | None = None
+    horizon: int | None = None
+    slice: str | None = None
+    weight: str | None = None
+    id: str | None = None
+    fold: str | None = None
+    series: str | None = None
+    product: str | None = None
+    expiry: str | None = None
+    ignore: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that have a job other than being a feature."""
+        named = (getattr(self, role) for role in ONE_COLUMN)
+        return tuple(dict.fromkeys([*self.target, *(name for name in named if name is not None)]))
+
+    def matched_to(self, columns: Sequence[str]) -> Self:
+        """These roles, spelt as the table spells them."""
+
+        def match(role: str, name: str) -> str:
+            if (found := find_column(name, columns)) is None:
+                raise UserError(f"dataset.{role}: the table has no column '{name}'. {nearest(name, columns)}")
+            return found
+
+        changes: dict = {role: match(role, name) for role in ONE_COLUMN if (name := getattr(self, role))}
+        changes |= {role: tuple(match(role, name) for name in getattr(self, role)) for role in MANY_COLUMNS}
+        for role in ONE_COLUMN:
+            if changes.get(role) in changes["target"]:
+                raise UserError(
+                    f"'{changes[role]}' is both dataset.target and dataset.{role}, which would leak it. "
+                    f"Give dataset.{role} another column."
+                )
+        return replace(self, **changes)

@@ -1,0 +1,176 @@
+"""Turns a file's columns into a Table, in the same way at training and ever after."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from outfold.data.files import ColumnFormat, Loaded, ReadOptions, read_table
+from outfold.data.roles import Roles
+from outfold.data.table import Column, Features, Table, row_chunks
+from outfold.errors import UserError
+
+Source: TypeAlias = str | Path | pd.DataFrame
+
+# Far beyond real data, and small enough that sums and differences stay finite in float32.
+LARGEST = 1e30
+_DATE_PARTS = ("", " weekday", " month", " hour")
+_NAMING_ROLES = ("group", "slice", "fold")
+
+
+@dataclass
+class Repairs:
+    """How many cells of each column could not be used as they were."""
+
+    infinite: Counter[str]
+    unseen: Counter[str]
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(Counter(), Counter())
+
+    @property
+    def notes(self) -> list[str]:
+        sentences = (
+            (self.infinite, f"Infinite or huge values were clipped to ±{LARGEST:g}"),
+            (self.unseen, "Categories that training saw once or never were treated as blank"),
+        )
+        return [
+            f"{sentence}: {', '.join(f'{count} in {name!r}' for name, count in counts.most_common(10))}."
+            for counts, sentence in sentences
+            if counts
+        ]
+
+
+@dataclass(frozen=True)
+class Schema:
+    roles: Roles
+    options: ReadOptions
+    formats: dict[str, ColumnFormat]
+    inputs: tuple[str, ...]  # the file's columns that become features
+    vocabularies: dict[str, tuple[str, ...]]
+
+    @classmethod
+    def infer(cls, loaded: Loaded, roles: Roles, options: ReadOptions) -> Self:
+        roles = roles.matched_to(list(loaded.frame))
+        taken = {*roles.columns, *roles.ignore}
+        inputs = tuple(name for name in loaded.frame if name not in taken)
+        formats = {name: loaded.formats[name] for name in (*roles.columns, *inputs) if name != roles.id}
+        if roles.id in loaded.formats and roles.id in (roles.time, *roles.target):
+            formats[roles.id] = loaded.formats[roles.id]
+        vocabularies = {
+            name: _repeated_words(loaded.frame[name]) for name in inputs if formats[name].kind == "text"
+        }
+        return cls(roles, options, formats, inputs, vocabularies)
+
+    @cached_property
+    def _columns(self) -> tuple[Column, ...]:
+        columns = [Column(name, name, categories=self._categories(name)) for name in self._plain]
+        for name in self._dates:
+            columns += [Column(name + part, name) for part in _DATE_PARTS]
+        return tuple(columns)
+
+    @cached_property
+    def _dates(self) -> list[str]:
+        return [name for name in self.inputs if self.formats[name].kind == "date"]
+
+    @cached_property
+    def _plain(self) -> list[str]:
+        return [name for name in self.inputs if self.formats[name].kind != "date"]
+
+    @cached_property
+    def _numbers(self) -> dict[int, str]:
+        return {at: name for at, name in enumerate(self._plain) if name not in self.vocabularies}
+
+    @cached_property
+    def _codes(self) -> dict[str, dict[str, int]]:
+        return {
+            name: {word: at for at, word in enumerate(words)} for name, words in self.vocabularies.items()
+        }
+
+    def _categories(self, name: str) -> int:
+        return max(len(self.vocabularies[name]), 1) if name in self.vocabularies else 0
+
+    def encode(self, frame: pd.DataFrame, repairs: Repairs) -> Table:
+        """Columns are matched by name. Those with a role are kept where the frame has them."""
+        require_columns(frame, self.inputs)
+        values = np.empty((len(frame), len(self._columns)), np.float32)
+        self._encode_numbers(frame, values, repairs)
+        for name in self.vocabularies:
+            values[:, self._plain.index(name)] = self._encode_words(frame[name], name, repairs)
+        for at, name in enumerate(self._dates):
+            start, dates = len(self._plain) + at * len(_DATE_PARTS), frame[name].dt
+            days = (frame[name] - pd.Timestamp("2000-01-01")) / pd.Timedelta(days=1)
+            parts = [days, dates.weekday, dates.month, dates.hour + dates.minute / 60]
+            values[:, start : start + len(parts)] = np.column_stack(parts)
+        with_roles = {name: self._role_column(frame[name]) for name in self.roles.columns if name in frame}
+        return Table(Features(values, self._columns), pd.DataFrame(with_roles, frame.index), self.roles)
+
+    def _encode_numbers(self, frame: pd.DataFrame, values: np.ndarray, repairs: Repairs) -> None:
+        positions, names = list(self._numbers), list(self._numbers.values())
+        in_frame = {name: at for at, name in enumerate(frame.columns.tolist())}
+        wanted = [in_frame[name] for name in names]
+        for rows in row_chunks(len(frame), len(names), cells=1 << 22):
+            numbers = frame.iloc[rows].take(wanted, axis=1).to_numpy(np.float64, na_value=np.nan)
+            if (huge := np.abs(numbers) > LARGEST).any():
+                repairs.infinite += Counter(dict(zip(names, huge.sum(axis=0).tolist(), strict=True)))
+                numbers = numbers.clip(-LARGEST, LARGEST)
+            values[rows, slice(None) if len(names) == values.shape[1] else positions] = numbers
+
+    def _encode_words(self, column: pd.Series, name: str, repairs: Repairs) -> np.ndarray:
+        places, words = pd.factorize(column.to_numpy())
+        known = self._codes[name]
+        # The place of a blank is -1, which picks the last entry.
+        codes = np.array([*(known.get(fold_case(word), np.nan) for word in words), np.nan])[places]
+        if unseen := int(np.sum(np.isnan(codes) & (places >= 0))):
+            repairs.unseen[name] += unseen
+        return codes
+
+    def _role_column(self, column: pd.Series) -> pd.Series:
+        names_a_set = any(column.name == getattr(self.roles, role) for role in _NAMING_ROLES)
+        if names_a_set and column.name != self.roles.id and self.formats[str(column.name)].kind == "text":
+            return column.astype("string[pyarrow]").str.lower()
+        return column
+
+
+def load_table(source: Source, roles: Roles, options: ReadOptions) -> tuple[Table, Schema, list[str]]:
+    """Read a training table. Returns it, the schema that reads later files alike, and notes."""
+    loaded = read_table(
+        source,
+        options,
+        verbatim=[roles.id] if roles.id and roles.id != roles.time else [],
+        skip=[name for name in roles.ignore if name not in roles.columns],
+    )
+    schema, repairs = Schema.infer(loaded, roles, options), Repairs.none()
+    table = schema.encode(loaded.frame, repairs)
+    repairs.unseen.clear()
+    return table, schema, [*loaded.notes, *repairs.notes]
+
+
+def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
+    present = set(frame.columns.tolist())
+    if missing := [name for name in names if name not in present]:
+        raise UserError(
+            f"The input lacks {', '.join(map(repr, missing[:10]))}, which the model was trained with. "
+            "Add the column, or give it the name that it had in training."
+        )
+
+
+def fold_case(value: object) -> str:
+    """One spelling for values that people take to be the same: Yes and yes, 1 and 1.0."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        value = int(value)
+    return str(value).strip().casefold()
+
+
+def _repeated_words(column: pd.Series) -> tuple[str, ...]:
+    """A word that occurs once can teach nothing, and a column of ids would bloat the saved model."""
+    counts: Counter[str] = Counter()
+    for word, count in column.value_counts().items():
+        counts[fold_case(word)] += count
+    return tuple(sorted(word for word, count in counts.items() if count > 1))
