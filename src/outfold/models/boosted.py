@@ -1,0 +1,86 @@
+"""The one boosting loop. LightGBM and XGBoost supply only what differs between them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from outfold.data.table import Features, Targets
+from outfold.models.iterative import Iterative, require_positive
+from outfold.models.losses import Link, custom_gradients
+from outfold.models.model import FoldData, Trace
+from outfold.models.signal import Capacity, capacity_for
+
+Auto = Literal["auto"]
+# From the training rows' margins to the gradient and the hessian.
+Descent = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+_ROUNDS_BETWEEN_CHECKS = 3
+
+
+class Growing(Protocol):
+    """A booster in training."""
+
+    def add_round(self, descent: Descent | None) -> None: ...
+    def held_margin(self) -> np.ndarray: ...
+    def saved(self, rounds: int) -> bytes: ...
+
+
+@dataclass(kw_only=True)
+class Boosted(Iterative):
+    rounds: int
+    learning_rate: float | Auto
+    max_bin: int | Auto
+    extra: dict[str, Any] = field(default_factory=dict)  # any other parameter of the library
+    booster_: bytes = field(init=False)
+
+    def check(self, targets: Targets) -> None:
+        super().check(targets)
+        require_positive(self, "rounds", "learning_rate")
+
+    def fit(self, data: FoldData, seed: int) -> Trace:
+        link = Link.fit(data.targets)
+        self.link_ = self._link_for(link, data.targets)
+        label, held_label = (_flat(link.label(each.y)) for each in (data.targets, data.held_targets))
+        weight, gradients = data.targets.weight[:, 0], custom_gradients(self.objective, seed)
+        descent = None if gradients is None else lambda margin: gradients(label, margin, weight)
+        capacity = data.shared("capacity", lambda: capacity_for(data.features, data.targets))
+        booster, stopping = self._start(data, label, held_label, capacity, seed), self._early_stopping(data)
+        for done in range(1, self.rounds + 1):
+            booster.add_round(descent)
+            due = done % _ROUNDS_BETWEEN_CHECKS == 0 or done == self.rounds
+            if due and stopping.should_stop(done, lambda: self._output(booster.held_margin())):
+                break
+        self.booster_ = booster.saved(stopping.best_round)
+        return stopping.trace
+
+    def predict(self, features: Features) -> np.ndarray:
+        return self._output(self.margin(features.values))
+
+    def margin(self, values: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _start(
+        self, data: FoldData, label: np.ndarray, held_label: np.ndarray, capacity: Capacity, seed: int
+    ) -> Growing:
+        raise NotImplementedError
+
+    def _output(self, margin: np.ndarray) -> np.ndarray:
+        return self.link_(margin.reshape(-1, len(self.link_.offset)))
+
+    def _link_for(self, link: Link, targets: Targets) -> Link:
+        if targets.loss not in ("log", "softmax"):
+            return link
+        if self.objective == "loss":  # the libraries put the base rate into the trees
+            return replace(link, offset=np.zeros_like(link.offset) - self._weighting_shift)
+        # Pearson's margins are in standard deviations of the label; this is their slope in log odds.
+        return replace(link, scale=1 / float(targets.y.std())) if self.objective == "pearson" else link
+
+
+def settle(setting: Any, automatic: object) -> Any:
+    return automatic if setting == "auto" else setting
+
+
+def _flat(label: np.ndarray) -> np.ndarray:
+    return label[:, 0] if label.shape[1] == 1 else label.argmax(axis=1)

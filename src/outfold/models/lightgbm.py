@@ -1,0 +1,151 @@
+"""LightGBM, given arrays, because it refuses some column names and ignores their order."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from outfold.data.table import Loss, Targets
+from outfold.errors import UserError, nearest
+from outfold.models.boosted import Auto, Boosted, Descent, Growing, settle
+from outfold.models.losses import logit
+from outfold.models.model import FoldData
+from outfold.models.signal import Capacity
+
+if TYPE_CHECKING:
+    import lightgbm
+
+_OBJECTIVES = {"log": "binary", "softmax": "multiclass", "squared": "l2", "absolute": "l1", "huber": "huber"}
+# Parameters that outfold sets itself, and what to use in their place.
+_OURS = {
+    "num_iterations": "rounds",
+    "early_stopping_round": "patience",
+    "metric": "stop_on",
+    "seed": "the top-level key seeds",
+    "num_threads": "engine.cores",
+    "categorical_feature": "dataset.categorical",
+}
+_ROWS_FOR_THREADS = 1000
+
+
+@dataclass(kw_only=True)
+class LightGBM(Boosted):
+    family = "lightgbm"
+
+    num_leaves: int | Auto
+    min_data_in_leaf: int | Auto
+    lambda_l2: float | Auto
+    feature_fraction: float | Auto
+    bagging_fraction: float
+    extra_trees: bool
+
+    @property
+    def seeded(self) -> bool:
+        sampled = self.feature_fraction != 1 or self.bagging_fraction != 1 or self.objective == "pairwise"
+        return sampled or self.extra_trees or bool(self.extra)
+
+    def check(self, targets: Targets) -> None:
+        super().check(targets)
+        if not self.extra:
+            return
+        from lightgbm.basic import _ConfigAliases
+
+        aliases = _ConfigAliases._get_all_param_aliases()
+        main_name = {alias: name for name, others in aliases.items() for alias in others}
+        for key in self.extra:
+            if key not in main_name:
+                raise UserError(
+                    f"LightGBM has no parameter '{key}'. {nearest(key, [*vars(self), *main_name])}"
+                )
+            # LightGBM would let our setting win over the alias in silence.
+            if (name := main_name[key]) in _OURS or name in vars(self):
+                raise UserError(f"In place of '{key}', set {_OURS.get(name, name)}.")
+
+    def margin(self, values: np.ndarray) -> np.ndarray:
+        threads = 0 if len(values) > _ROWS_FOR_THREADS else 1
+        return np.asarray(self._booster.predict(values, raw_score=True, num_threads=threads))
+
+    @cached_property
+    def _booster(self) -> "lightgbm.Booster":
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.booster_.decode())
+
+    def _start(
+        self, data: FoldData, label: np.ndarray, held_label: np.ndarray, capacity: Capacity, seed: int
+    ) -> Growing:
+        import lightgbm
+
+        binning = {
+            "max_bin": settle(self.max_bin, capacity.bins),
+            "feature_pre_filter": False,  # it would tie the bins to one min_data_in_leaf
+            "data_random_seed": 0,
+            "verbose": -1,
+        } | self.extra
+
+        def make_bins() -> tuple[lightgbm.Dataset, lightgbm.Dataset]:
+            categories = [at for at, column in enumerate(data.features.columns) if column.categories]
+            train = lightgbm.Dataset(
+                data.features.values,
+                label,
+                weight=data.targets.weight[:, 0],
+                categorical_feature=categories,
+                params=binning | {"num_threads": data.threads},
+            ).construct()
+            return train, train.create_valid(data.held_features.values, held_label, params=train.params)
+
+        try:
+            train, held = data.shared(("lightgbm", repr(binning)), make_bins)
+            booster = lightgbm.Booster(self._parameters(data, capacity, seed) | binning, train)
+        except lightgbm.basic.LightGBMError as error:
+            raise UserError(f"LightGBM refused its settings: {str(error).strip()}") from error
+        if len(held_label):
+            booster.add_valid(held, "held")
+        return _Growing(booster, data.targets.loss if self.objective == "loss" else None)
+
+    def _parameters(self, data: FoldData, capacity: Capacity, seed: int) -> dict[str, Any]:
+        return {
+            "objective": _OBJECTIVES[data.targets.loss] if self.objective == "loss" else "none",
+            "num_class": data.targets.y.shape[1],
+            "alpha": 1.0,  # Huber's bend, in standard deviations
+            "scale_pos_weight": self.scale_pos_weight,
+            "learning_rate": settle(self.learning_rate, capacity.learning_rate),
+            "num_leaves": settle(self.num_leaves, capacity.leaves),
+            "min_data_in_leaf": settle(self.min_data_in_leaf, capacity.leaf_rows),
+            "lambda_l2": settle(self.lambda_l2, capacity.l2),
+            "feature_fraction": settle(self.feature_fraction, capacity.column_share),
+            "bagging_fraction": self.bagging_fraction,
+            "bagging_freq": int(self.bagging_fraction < 1),
+            "extra_trees": self.extra_trees,
+            "metric": "none",
+            "seed": seed,
+            "num_threads": data.threads,
+            "deterministic": True,
+            "force_col_wise": True,
+        }
+
+
+@dataclass(frozen=True)
+class _Growing:
+    booster: "lightgbm.Booster"
+    loss: Loss | None
+
+    def add_round(self, descent: Descent | None) -> None:
+        self.booster.update(fobj=descent and (lambda margin, _: descent(margin)))
+
+    def held_margin(self) -> np.ndarray:
+        # An evaluation callback is the public way to LightGBM's running scores. It gets probabilities.
+        seen: list[np.ndarray] = []
+
+        def keep(output: np.ndarray, _: object) -> tuple[str, float, bool]:
+            seen.append(output)
+            return "", 0.0, False
+
+        self.booster.eval_valid(keep)
+        if self.loss == "softmax":
+            return np.log(np.maximum(seen[0], 1e-30))
+        return logit(seen[0]) if self.loss == "log" else seen[0]
+
+    def saved(self, rounds: int) -> bytes:
+        return self.booster.model_to_string(num_iteration=rounds).encode()

@@ -1,0 +1,79 @@
+"""The protocol of a model, and what it is given to learn from."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from outfold.data.table import Features, Targets
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Stop:
+    """The `judges` pick the round whose scores the `scored` rows get. Both are positions in the held rows."""
+
+    judges: np.ndarray
+    scored: np.ndarray
+
+
+@dataclass(frozen=True)
+class FoldData:
+    """A fold's training rows, and the held rows that may only be scored and stopped on."""
+
+    features: Features
+    targets: Targets
+    held_features: Features
+    held_targets: Targets
+    stops: tuple[Stop, ...]
+    threads: int = 1
+    rounds: tuple[int, ...] = ()  # for a refit, which holds no rows back: what the folds chose
+    restore: Callable[[np.ndarray], np.ndarray] = np.asarray  # the held rows' outputs, in the target's units
+    made: dict[Hashable, Any] = field(default_factory=dict)
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Bins, RankGauss and the like: made once a fold, for all models and seeds that ask."""
+        if key not in self.made:
+            self.made[key] = make()
+        return self.made[key]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What a fit found out on the way."""
+
+    held_output: np.ndarray  # (held rows, outputs), each row's from a round that it had no say in
+    rounds: tuple[int, ...] = ()  # the round that each part of the saved model keeps
+    curve: tuple[tuple[int, float], ...] = ()  # (round, what early stopping watched on all held rows)
+
+
+class Model:
+    """A constructor only stores settings. Learned state goes in attributes that end in `_`.
+
+    Attributes are saved for you if they are arrays, bytes, plain values, scikit-learn estimators, or
+    lists, dicts and objects of those. Attributes that start with `_` are not saved.
+    """
+
+    tasks: ClassVar[tuple[str, ...]] = ("binary", "multiclass", "regression")
+    # Models of one family use the same prepared data, so a fold's fits of them run in one process.
+    family: ClassVar[str | None] = None
+    # A model that does not vote stays out of the blend, and its output goes to the decision rule.
+    votes: ClassVar[bool] = True
+
+    @property
+    def seeded(self) -> bool:
+        """Whether the seed matters. If not, the model is fitted once a fold."""
+        return True
+
+    def check(self, targets: Targets) -> None:
+        """Raise a UserError, before any training, if a setting cannot work."""
+
+    def fit(self, data: FoldData, seed: int) -> Trace | None:
+        """A model that stops early returns its Trace. Any other is asked to predict the held rows."""
+        raise NotImplementedError
+
+    def predict(self, features: Features) -> np.ndarray:
+        """(rows, outputs): probabilities for classes, else estimates of `targets.y`."""
+        raise NotImplementedError

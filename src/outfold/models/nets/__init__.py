@@ -1,0 +1,1 @@
+"""All that imports torch: the architectures, and the one loop that trains them."""

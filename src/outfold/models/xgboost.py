@@ -1,0 +1,155 @@
+"""XGBoost, through its native interface."""
+
+import shutil
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from outfold.data.table import Features, Targets
+from outfold.errors import UserError, nearest
+from outfold.models.boosted import Auto, Boosted, Descent, Growing, settle
+from outfold.models.model import FoldData
+from outfold.models.signal import Capacity
+
+if TYPE_CHECKING:
+    import xgboost
+
+_OBJECTIVES = {
+    "log": "binary:logistic",
+    "softmax": "multi:softprob",
+    "squared": "reg:squarederror",
+    "absolute": "reg:absoluteerror",
+    "huber": "reg:pseudohubererror",
+}
+# Parameters that outfold sets itself, or aliases of them, and what to use in their place.
+_OURS = {
+    "n_estimators": "rounds",
+    "early_stopping_rounds": "patience",
+    "eval_metric": "stop_on",
+    "random_state": "the top-level key seeds",
+    "n_jobs": "engine.cores",
+    "eta": "learning_rate",
+    "lambda": "reg_lambda",
+}
+
+
+@dataclass(kw_only=True)
+class XGBoost(Boosted):
+    family = "xgboost"
+
+    max_depth: int | Auto
+    min_child_weight: float | Auto
+    reg_lambda: float | Auto
+    colsample_bytree: float | Auto
+    subsample: float
+    device: str
+
+    @property
+    def seeded(self) -> bool:
+        return (
+            self.colsample_bytree != 1
+            or self.subsample != 1
+            or self.objective == "pairwise"
+            or bool(self.extra)
+        )
+
+    def check(self, targets: Targets) -> None:
+        super().check(targets)
+        if not self.extra:
+            return
+        from xgboost import XGBModel
+
+        known = [*vars(self), *XGBModel().get_xgb_params(), "alpha", "min_split_loss", "huber_slope"]
+        for key in self.extra:
+            if key in _OURS:
+                raise UserError(f"In place of '{key}', set {_OURS[key]}.")
+            if key not in known:
+                raise UserError(f"XGBoost has no parameter '{key}'. {nearest(key, known)}")
+
+    def margin(self, values: np.ndarray) -> np.ndarray:
+        return self._booster.inplace_predict(values, predict_type="margin")
+
+    @cached_property
+    def _booster(self) -> "xgboost.Booster":
+        import xgboost
+
+        return xgboost.Booster({"device": "cpu"}, model_file=bytearray(self.booster_))
+
+    def _start(
+        self, data: FoldData, label: np.ndarray, held_label: np.ndarray, capacity: Capacity, seed: int
+    ) -> Growing:
+        import xgboost
+
+        parameters = self._parameters(data, capacity, seed)
+
+        def make_bins() -> tuple[xgboost.DMatrix, xgboost.DMatrix]:
+            train = xgboost.QuantileDMatrix(
+                data.features.values,
+                label,
+                weight=data.targets.weight[:, 0],
+                max_bin=parameters["max_bin"],
+                **matrix_options(data.features, data.threads),
+            )
+            return train, xgboost.DMatrix(
+                data.held_features.values, **matrix_options(data.features, data.threads)
+            )
+
+        try:
+            train, held = data.shared(("xgboost", parameters["max_bin"]), make_bins)
+            booster = xgboost.Booster(parameters, [train, held])
+            with warnings.catch_warnings(action="ignore"):  # of a GPU that turns out to be unusable
+                booster.save_config()  # settings are checked at first use
+        except xgboost.core.XGBoostError as error:
+            raise UserError(f"XGBoost refused its settings: {str(error).splitlines()[0]}") from error
+        return _Growing(booster, train, held)
+
+    def _parameters(self, data: FoldData, capacity: Capacity, seed: int) -> dict[str, Any]:
+        targets = data.targets
+        # XGBoost sizes a leaf by its hessians, not its rows.
+        row_hessian = float(targets.y.var(axis=0).mean()) if targets.loss in ("log", "softmax") else 1.0
+        parameters = {
+            "objective": _OBJECTIVES[targets.loss],
+            "learning_rate": settle(self.learning_rate, capacity.learning_rate),
+            "max_depth": settle(self.max_depth, int(np.log2(capacity.leaves)) + 1),
+            "min_child_weight": settle(self.min_child_weight, capacity.leaf_rows * row_hessian / 2),
+            "reg_lambda": settle(self.reg_lambda, capacity.l2),
+            "colsample_bytree": settle(self.colsample_bytree, capacity.column_share),
+            "subsample": self.subsample,
+            "max_bin": settle(self.max_bin, capacity.bins),
+            "device": settle(self.device, "cuda" if shutil.which("nvidia-smi") else "cpu"),
+            "seed": seed,
+            "nthread": data.threads,
+        }
+        if self.objective != "loss":
+            parameters |= {"objective": "reg:squarederror", "base_score": 0.0}
+        elif targets.loss == "log":
+            parameters["scale_pos_weight"] = self.scale_pos_weight
+        elif targets.loss == "softmax":
+            parameters["num_class"] = targets.y.shape[1]
+        return parameters | self.extra
+
+
+def matrix_options(features: Features, threads: int) -> dict[str, Any]:
+    types = ["c" if column.categories else "q" for column in features.columns]
+    return {"feature_types": types, "enable_categorical": True, "nthread": threads}
+
+
+@dataclass
+class _Growing:
+    booster: "xgboost.Booster"
+    train: "xgboost.DMatrix"
+    held: "xgboost.DMatrix"
+    done: int = 0
+
+    def add_round(self, descent: Descent | None) -> None:
+        self.booster.update(self.train, self.done, descent and (lambda margin, _: descent(margin)))
+        self.done += 1
+
+    def held_margin(self) -> np.ndarray:
+        return self.booster.predict(self.held, output_margin=True)
+
+    def saved(self, rounds: int) -> bytes:
+        return bytes(self.booster[:rounds].save_raw("ubj"))
