@@ -1,0 +1,1 @@
+"""Ways to cut a table into folds, and the rules that every cut must keep."""

@@ -1,0 +1,51 @@
+"""Folds that the user brings: a column of the table, or a scikit-learn splitter."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from outfold.errors import UserError
+from outfold.splitters.folds import Cut, Population
+
+MAX_FOLDS = 200
+
+
+@dataclass(frozen=True)
+class FoldColumn:
+    """A fold for each value of `dataset.fold`. With times, a fold trains on earlier rows only."""
+
+    def split(self, population: Population) -> list[Cut]:
+        if (codes := population.table.codes("fold")) is None:
+            raise UserError("splitter=column needs the column. Set dataset.fold.")
+        rows, fold = population.rows, codes[population.rows]
+        if len(numbers := np.unique(fold)) > MAX_FOLDS:
+            raise UserError(
+                f"dataset.fold='{population.table.roles.fold}' has {len(numbers):,} values and the limit is "
+                f"{MAX_FOLDS} folds. If its rows only belong together, make it dataset.group."
+            )
+        cuts = [(rows[fold != number], rows[fold == number]) for number in numbers]
+        if (time := population.structure.time) is None:
+            return cuts
+        cuts = [(train[time[train] < time[valid].min()], valid) for train, valid in cuts]
+        if not (cuts := [cut for cut in cuts if len(cut[0])]):
+            raise UserError(
+                "No fold of dataset.fold starts after another. Fix the column, or unset dataset.time."
+            )
+        return sorted(cuts, key=lambda cut: time[cut[1]].min())
+
+
+@dataclass(frozen=True)
+class SklearnSplitter:
+    splitter: Any
+
+    def split(self, population: Population) -> list[Cut]:
+        rows, structure = population.rows, population.structure
+        if structure.time is not None:
+            rows = rows[np.argsort(structure.time[rows], kind="stable")]
+        groups = None if structure.group is None else structure.group[rows]
+        try:
+            cuts = list(self.splitter.split(rows[:, None], population.strata[rows], groups))
+        except ValueError as error:
+            raise UserError(f"{type(self.splitter).__name__} cannot split this table: {error}") from error
+        return [(np.sort(rows[train]), np.sort(rows[valid])) for train, valid in cuts]

@@ -1,0 +1,40 @@
+"""Sets rows aside. The choice depends on the table alone, so it is the same for every run."""
+
+import numpy as np
+import pandas as pd
+
+from outfold.data.table import Table
+from outfold.errors import UserError
+from outfold.splitters.structure import Structure
+
+
+def set_aside(table: Table, holdout: float | str) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to work on and the rows to keep back, given a share or the first time to keep back."""
+    structure, rows = Structure.of(table), np.arange(len(table))
+    if isinstance(holdout, str) or not 0 < holdout < 1:
+        aside = _from_time(table, holdout)
+    elif structure.time is not None:
+        aside = structure.time >= round((1 - holdout) * (structure.time.max() + 1))
+    else:
+        unit = structure.units(len(table))
+        aside = np.random.default_rng(0).permutation(unit.max() + 1)[unit] < round(holdout * (unit.max() + 1))
+    kept, held = structure.separate(rows[~aside], rows[aside])
+    if not len(kept) or not len(held):
+        raise UserError(
+            f"A holdout of {holdout} leaves {len(kept):,} rows to train on and sets {len(held):,} aside. "
+            "Choose a share or a date that leaves rows on both sides."
+        )
+    return kept, held
+
+
+def _from_time(table: Table, first: float | str) -> np.ndarray:
+    if (time := table.column("time")) is None:
+        raise UserError(f"A holdout of {first} is no share between 0 and 1. For a date, set dataset.time.")
+    try:
+        if time.dtype.kind != "M":
+            return (time >= float(first)).to_numpy()
+        return (time >= pd.to_datetime(str(first), format="ISO8601", utc=True).tz_localize(None)).to_numpy()
+    except ValueError as error:
+        raise UserError(
+            f"A holdout of '{first}' is not a time of '{time.name}'. Write it like {time.iloc[-1]}."
+        ) from error

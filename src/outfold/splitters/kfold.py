@@ -1,0 +1,87 @@
+"""K-fold in its four forms: plain or stratified, by row or by group."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from outfold.data.weights import weight_buckets
+from outfold.errors import UserError
+from outfold.splitters.folds import Cut, Population
+
+Stratify = Literal["none", "label", "weight"]
+
+# Above this many groups, dealing them out like cards balances the folds well enough.
+_GROUPS_TO_PLACE_ONE_BY_ONE = 20_000
+
+
+@dataclass(frozen=True)
+class KFold:
+    """Every row is validated once. Where the table has groups, they always stay whole.
+
+    fold 0  vvv.........
+    fold 1  ...vvv......     v validates, . trains; rows or groups are shuffled first
+    fold 2  ......vvv...
+    """
+
+    folds: int
+    seed: int
+    stratify: Stratify
+    needs_groups: bool = False
+
+    def split(self, population: Population) -> list[Cut]:
+        rows, group = population.rows, population.structure.group
+        if group is None and self.needs_groups:
+            raise UserError("This splitter needs groups. Set dataset.group, or use splitter=kfold.")
+        unit = np.arange(len(rows)) if group is None else np.unique(group[rows], return_inverse=True)[1]
+        self._check_count(unit.max() + 1, "rows" if group is None else "groups")
+        if group is None and self.stratify == "none":
+            fold = shuffled_folds(len(rows), self.folds, np.random.RandomState(self.seed))
+        else:
+            fold = self._balanced_folds(unit, self._strata(population), by_row=group is None)[unit]
+        return [(rows[fold != number], rows[fold == number]) for number in range(self.folds)]
+
+    def _check_count(self, count: int, unit: str) -> None:
+        if self.folds < 2:
+            raise UserError(f"splitter.folds is {self.folds}. K-fold needs 2 or more.")
+        if count < self.folds:
+            raise UserError(
+                f"The table has {count} {unit}, too few for {self.folds} folds. "
+                f"Lower splitter.folds, or give more {unit}."
+            )
+
+    def _strata(self, population: Population) -> np.ndarray:
+        if self.stratify == "none":
+            return np.zeros(len(population.rows), np.int64)
+        if self.stratify == "label":
+            return population.strata[population.rows]
+        if (column := population.table.column("weight")) is None:
+            raise UserError("splitter.stratify=weight needs a weight column. Set dataset.weight.")
+        weight = column.to_numpy(np.float64)[population.rows]
+        return weight_buckets(weight, weight)
+
+    def _balanced_folds(self, unit: np.ndarray, strata: np.ndarray, by_row: bool) -> np.ndarray:
+        """The fold of each unit."""
+        rng, sizes = np.random.default_rng(self.seed), np.bincount(unit)
+        fold = np.empty(len(sizes), np.int64)
+        if by_row or len(sizes) > _GROUPS_TO_PLACE_ONE_BY_ONE:
+            order = np.lexsort((rng.random(len(sizes)), sizes, np.bincount(unit, strata) / sizes))
+            fold[order] = np.arange(len(sizes)) % self.folds
+            return fold
+        share = np.zeros((len(sizes), strata.max() + 1))  # of each stratum, in each group
+        np.add.at(share, (unit, strata), 1 / np.bincount(strata)[strata])
+        filled = np.zeros((self.folds, share.shape[1]))
+        # Large groups go first, so that small ones can even out the rest. The noise lets the seed matter.
+        order = np.argsort(-share.sum(axis=1) * rng.lognormal(0, 0.5, len(sizes)))
+        for placed, at in enumerate(order):
+            fold[at] = placed if placed < self.folds else np.argmin(filled @ share[at])
+            filled[fold[at]] += share[at]
+        return fold
+
+
+def shuffled_folds(rows: int, folds: int, generator: np.random.RandomState) -> np.ndarray:
+    """The fold of each row, as scikit-learn's KFold(shuffle=True) has it with the same generator."""
+    sizes = rows // folds + (np.arange(folds) < rows % folds)
+    fold = np.empty(rows, np.int64)
+    fold[generator.permutation(rows)] = np.repeat(np.arange(folds), sizes)
+    return fold
