@@ -1,0 +1,109 @@
+"""A weighted average of the models' scores, taken on one of three scales."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from outfold.blending.votes import Goal, Votes
+from outfold.blending.weighting import regress, search
+from outfold.errors import UserError, nearest
+from outfold.models.losses import logit, sigmoid, softmax
+
+_LEVELS = np.linspace(0, 1, 513)
+_METHODS = ("even", "search", "regress")
+
+
+@dataclass
+class Blender:
+    """The result is in the scores' own units on every scale.
+
+    mean: the scores as they are.
+    margin: log odds for classes, else as mean.
+    rank: percentiles among the out-of-fold scores, never among the batch that is being scored.
+    """
+
+    scale: Literal["mean", "margin", "rank"]
+    weights: Any  # a method's name, a list in the models' order, or a weight for each model's name
+    shrinkage: float = 0.0  # moves searched or regressed weights this share of the way to even
+    task_: str = field(init=False)
+    weights_: dict[str, float] = field(init=False)
+    quantiles_: np.ndarray = field(init=False)  # (levels, outputs, models)
+
+    def check(self, models: Sequence[str]) -> None:
+        if isinstance(self.weights, str):
+            if self.weights not in _METHODS:
+                raise UserError(f"blender.weights is '{self.weights}'. {nearest(self.weights, _METHODS)}")
+            return
+        if len(models) == 1:
+            return
+        by_name = isinstance(self.weights, dict)
+        if not (set(models) <= set(self.weights) if by_name else np.size(self.weights) == len(models)):
+            raise UserError(
+                f"blender.weights={self.weights} does not fit the models {', '.join(models)}. "
+                f"Give one weight for each, or choose from: {', '.join(_METHODS)}."
+            )
+        if (given := self._fixed(models)).min() < 0 or not given.sum():
+            raise UserError(f"blender.weights={self.weights} must be 0 or more, and not all 0.")
+
+    def fit(self, votes: Votes, goal: Goal) -> None:
+        models, scores = list(votes.scores), _stack(votes.scores)
+        self.task_, weights = goal.task, np.full(len(models), 1 / len(models))
+        if len(models) > 1:
+            if self.scale == "rank":
+                self.quantiles_ = np.quantile(scores, _LEVELS, axis=0)
+            weights = self._choose(models, self._to_scale(scores), goal)
+        self.weights_ = dict(zip(models, (weights / weights.sum()).tolist(), strict=True))
+
+    def apply(self, votes: Votes) -> np.ndarray:
+        scores = _stack({name: votes.scores[name] for name in self.weights_})
+        if len(self.weights_) == 1:
+            return scores[:, :, 0]
+        return self._from_scale(self._to_scale(scores) @ np.array(list(self.weights_.values())))
+
+    def _choose(self, models: list[str], scaled: np.ndarray, goal: Goal) -> np.ndarray:
+        even = np.full(len(models), 1 / len(models))
+        if self.weights == "even":
+            return even
+        if self.weights == "search":
+            chosen = search(len(models), lambda weights: goal.merit(self._from_scale(scaled @ weights)))
+        elif self.weights == "regress":
+            chosen = regress(scaled, goal.truth.target, logistic=self._is_log_odds)
+        else:
+            return self._fixed(models)
+        return chosen + self.shrinkage * (even - chosen)
+
+    def _fixed(self, models: Sequence[str]) -> np.ndarray:
+        given = [self.weights[name] for name in models] if isinstance(self.weights, dict) else self.weights
+        return np.array(given, np.float64)
+
+    @property
+    def _is_log_odds(self) -> bool:
+        return self.scale == "margin" and self.task_ in ("binary", "multiclass")
+
+    def _to_scale(self, scores: np.ndarray) -> np.ndarray:
+        if self._is_log_odds:
+            return logit(scores) if self.task_ == "binary" else np.log(np.maximum(scores, 1e-7))
+        if self.scale != "rank":
+            return scores
+        ranks = np.empty_like(scores)
+        for output, model in np.ndindex(scores.shape[1:]):
+            knots, place = np.unique(self.quantiles_[:, output, model], return_inverse=True)
+            middle_level = np.bincount(place, _LEVELS) / np.bincount(place)  # tied scores share it
+            ranks[:, output, model] = np.interp(scores[:, output, model], knots, middle_level)
+        return ranks
+
+    def _from_scale(self, blended: np.ndarray) -> np.ndarray:
+        if self._is_log_odds:
+            return sigmoid(blended) if self.task_ == "binary" else softmax(blended)
+        if self.scale != "rank":
+            return blended
+        typical = self.quantiles_.mean(axis=2)
+        return np.column_stack(
+            [np.interp(ranks, _LEVELS, knots) for ranks, knots in zip(blended.T, typical.T, strict=True)]
+        )
+
+
+def _stack(scores: dict[str, np.ndarray]) -> np.ndarray:
+    return np.stack(list(scores.values()), axis=2, dtype=np.float64)  # (rows, outputs, models)

@@ -1,0 +1,71 @@
+"""Makes blended class scores into probabilities that hold out of fold."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from outfold.blending.votes import Goal
+from outfold.models.losses import logit, sigmoid, softmax
+
+# Even on pure noise, calibration must keep the order of the scores.
+_LEAST_SLOPE = 0.05
+
+
+@dataclass
+class Calibrator:
+    """Leaves scores as they are. Tasks whose scores need more give a subclass."""
+
+    def fit(self, score: np.ndarray, goal: Goal) -> None:
+        pass
+
+    def apply(self, score: np.ndarray) -> np.ndarray:
+        return score
+
+
+@dataclass
+class Platt(Calibrator):
+    """One slope on the log odds, and an offset for each class."""
+
+    slope_: float = field(init=False)
+    offset_: np.ndarray = field(init=False)
+
+    def fit(self, score: np.ndarray, goal: Goal) -> None:
+        target, outputs = goal.truth.target, score.shape[1]
+        y = target[:, None] if outputs == 1 else np.eye(outputs)[target]
+        slopes, self.offset_ = fit_logistic(_log_odds(score)[:, :, None], y, _LEAST_SLOPE)
+        self.slope_ = float(slopes[0])
+
+    def apply(self, score: np.ndarray) -> np.ndarray:
+        return _probability(self.slope_ * _log_odds(score) + self.offset_)
+
+
+def fit_logistic(margins: np.ndarray, y: np.ndarray, least_slope: float) -> tuple[np.ndarray, np.ndarray]:
+    """A slope for each model of the (rows, outputs, models) margins, and an offset for each output.
+
+    A prior worth a few rows pulls towards the plain average, so few or separable rows do no harm.
+    """
+    from scipy.optimize import minimize
+
+    rows, outputs, models = margins.shape
+    centre = margins.mean(axis=0)
+    flat, y = (margins - centre).reshape(-1, models), y.astype(np.float64)
+    start = np.concatenate([np.full(models, 1 / models), centre.mean(axis=1)])
+
+    def loss_and_gradient(both: np.ndarray) -> tuple[float, np.ndarray]:
+        probability = _probability((flat @ both[:models]).reshape(rows, outputs) + both[models:])
+        of_truth = np.abs(1 - y - probability) if outputs == 1 else (y * probability).sum(axis=1)
+        error, moved = probability - y, both - start
+        gradient = np.concatenate([error.ravel() @ flat, error.sum(axis=0)]) + moved
+        return (moved @ moved / 2 - np.log(np.maximum(of_truth, 1e-300)).sum()) / rows, gradient / rows
+
+    bounds = [(least_slope, None)] * models + [(None, None)] * outputs
+    found = minimize(loss_and_gradient, start, method="L-BFGS-B", jac=True, bounds=bounds).x
+    return found[:models], found[models:] - centre @ found[:models]
+
+
+def _log_odds(score: np.ndarray) -> np.ndarray:
+    return logit(score) if score.shape[1] == 1 else np.log(np.maximum(score, 1e-7))
+
+
+def _probability(margin: np.ndarray) -> np.ndarray:
+    return sigmoid(margin) if margin.shape[1] == 1 else softmax(margin)

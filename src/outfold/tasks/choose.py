@@ -1,0 +1,111 @@
+"""Works out the task from the target's values, and asks where they leave it open."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+from outfold.data.schema import fold_case
+from outfold.data.table import Table
+from outfold.errors import UserError, nearest
+from outfold.tasks.classes import Binary, Multiclass
+from outfold.tasks.regression import Regression, RegressionLoss, Transform
+from outfold.tasks.task import Task, target_column
+
+MAX_CLASSES = 100
+_FEW_WHOLE_NUMBERS = 20
+_AFFIRMATIVE = {"1", "true", "t", "yes", "y", "positive", "pos", "up", "是"}
+
+
+@dataclass(frozen=True)
+class TaskChoice:
+    """The keys that shape the task: the first three of `dataset`, the rest of `task`."""
+
+    task: Literal["auto", "binary", "multiclass", "regression"]
+    positive: Any
+    above: float | None
+    loss: RegressionLoss
+    transform: Transform
+
+    def settle(self, table: Table) -> Task:
+        if len(table.roles.target) > 1:
+            raise UserError(
+                "dataset.target names several columns. Name one, or forecast with experiment=futures."
+            )
+        column = target_column(table).dropna()
+        if column.empty:
+            raise UserError(
+                f"dataset.target='{column.name}' is blank in every row. Name a column with labels."
+            )
+        if column.dtype.kind == "M":
+            raise UserError(
+                f"dataset.target='{column.name}' holds dates. Name a column of labels or numbers."
+            )
+        name = self.task if self.task != "auto" else "binary" if self.above is not None else _task_of(column)
+        if (name == "regression" or self.above is not None) and column.dtype.kind not in "iufb":
+            raise UserError(
+                f"dataset.target='{column.name}' holds text such as '{column.iloc[0]}', not numbers."
+            )
+        if name == "regression":
+            return Regression(self.loss, self.transform)
+        if (self.loss, self.transform) != ("squared", "none"):
+            raise UserError(
+                f"task.loss and task.transform are for regression, and this task is {name}. Unset them."
+            )
+        if self.above is not None:
+            return Binary((0, 1), self.above)
+        labels = _labels(column, name)
+        return Binary(self._positive_last(labels, column)) if name == "binary" else Multiclass(labels)
+
+    def _positive_last(self, labels: tuple[Any, ...], column: pd.Series) -> tuple[Any, ...]:
+        """Unless the user says: a word for yes, else the larger number, else the later word."""
+        folded = [fold_case(label) for label in labels]
+        if self.positive is None:
+            flip = (
+                column.dtype.kind not in "iufb"
+                and folded[0] in _AFFIRMATIVE
+                and folded[1] not in _AFFIRMATIVE
+            )
+        elif (wanted := fold_case(self.positive)) in folded:
+            flip = wanted == folded[0]
+        else:
+            raise UserError(f"dataset.positive='{self.positive}' is not a label. {nearest(wanted, labels)}")
+        return labels[::-1] if flip else labels
+
+
+def _task_of(column: pd.Series) -> str:
+    if column.dtype.kind not in "iuf":
+        return "binary" if len({fold_case(value) for value in column.unique()}) <= 2 else "multiclass"
+    distinct = column.unique()
+    if len(distinct) <= 2:
+        return "binary"
+    if len(distinct) <= _FEW_WHOLE_NUMBERS and (distinct % 1 == 0).all():
+        raise UserError(
+            f"dataset.target='{column.name}' holds {len(distinct)} whole numbers, from {distinct.min():g} to "
+            f"{distinct.max():g}, which may be classes or amounts. "
+            "Add dataset.task=multiclass or dataset.task=regression."
+        )
+    return "regression"
+
+
+def _labels(column: pd.Series, task: str) -> tuple[Any, ...]:
+    """Each class in its most frequent spelling, sorted."""
+    spellings: dict[str, Any] = {}
+    for value in column.value_counts()[lambda counts: counts > 0].index.tolist():
+        whole = isinstance(value, float) and value.is_integer()  # blanks make a column of integers float
+        spellings.setdefault(fold_case(value), int(value) if whole else value)
+    labels = sorted(
+        spellings.values(), key=lambda label: fold_case(label) if isinstance(label, str) else label
+    )
+    shown = f"dataset.target='{column.name}' has"
+    if len(labels) == 1:
+        raise UserError(f"{shown} only one class, '{labels[0]}'. Training needs rows of at least two.")
+    if len(labels) > MAX_CLASSES:
+        raise UserError(
+            f"{shown} {len(labels):,} classes and the limit is {MAX_CLASSES}. Merge the rare ones."
+        )
+    if (len(labels) == 2) != (task == "binary"):
+        raise UserError(
+            f"{shown} {len(labels)} classes, which does not suit dataset.task={task}. Unset that key."
+        )
+    return tuple(labels)

@@ -1,0 +1,102 @@
+"""Tasks whose target is one of several labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from outfold.blending.calibration import Calibrator, Platt
+from outfold.blending.decisions import Decision, MostLikely, Threshold
+from outfold.blending.diagnostics import distribution_faults
+from outfold.blending.votes import Goal, Votes
+from outfold.data.checks import refuse_rows
+from outfold.data.schema import fold_case
+from outfold.data.table import Table, Targets
+from outfold.errors import UserError
+from outfold.metrics.classification import MCC
+from outfold.metrics.metric import Truth
+from outfold.tasks.task import Task, target_column, truth_of
+
+
+@dataclass(frozen=True)
+class _Classes(Task):
+    default_metric = "mcc"
+
+    labels: tuple[Any, ...]  # as the user spells them, in the order of their codes
+
+    def strata(self, targets: Targets) -> np.ndarray:
+        return targets.truth.target
+
+    def check_training_rows(self, targets: Targets, where: str) -> None:
+        counts = np.bincount(targets.truth.target, minlength=len(self.labels))
+        if not counts.all():
+            raise UserError(
+                f"The class '{self.labels[np.argmin(counts)]}' is missing from {where}: its rows are "
+                "too few, or all in one group or period. Give more of it, or merge it with another class."
+            )
+
+    def calibrator(self) -> Calibrator:
+        return Platt()
+
+    def spell(self, values: np.ndarray) -> np.ndarray:
+        return np.array(self.labels)[values]
+
+    def _codes(self, column: pd.Series) -> np.ndarray:
+        """-1 for a blank."""
+        places, values = pd.factorize(column)
+        known = {fold_case(label): code for code, label in enumerate(self.labels)}
+        codes = np.array([*(known.get(fold_case(value), -2) for value in values), -1])[places]
+        fix = f"The model knows {', '.join(map(str, self.labels))}."
+        refuse_rows(column, codes == -2, "dataset.target", "an unknown label", fix)
+        return codes
+
+
+@dataclass(frozen=True)
+class Binary(_Classes):
+    name = "binary"
+    also_reported = ("mcc", "auc")
+
+    above: float | None = None  # if set, the target is a number, and the label is whether it exceeds this
+
+    def targets(self, table: Table) -> Targets:
+        column, gain = target_column(table), None
+        if self.above is None:
+            codes = self._codes(column)
+        else:
+            gain = column.to_numpy(np.float64, na_value=np.nan)
+            codes = np.where(np.isnan(gain), -1, gain > self.above)
+        y = np.where(codes < 0, np.nan, codes).astype(np.float32)[:, None]
+        return Targets(self.name, "log", y, np.ones_like(y), truth_of(table, codes, gain))
+
+    def default_decision(self) -> Decision:
+        return Threshold()
+
+    def tuned_figures(self, score: np.ndarray, votes: Votes, goal: Goal) -> dict[str, float]:
+        return {"mcc_tuned": MCC.merit(self.name, goal.truth, score)}
+
+    def notes(self, score: np.ndarray, prediction: np.ndarray, truth: Truth) -> list[str]:
+        notes = [
+            f"The positive class is '{self.labels[1]}', {truth.target.mean():.1%} of the validated rows."
+        ]
+        if not np.ptp(prediction):
+            notes.append("Every row gets the same label, so MCC is 0.")
+        return notes + distribution_faults(score[:, 0], truth.target)
+
+
+@dataclass(frozen=True)
+class Multiclass(_Classes):
+    name = "multiclass"
+    also_reported = ("mcc", "log_loss", "accuracy")
+
+    def targets(self, table: Table) -> Targets:
+        codes = self._codes(target_column(table))
+        y = np.eye(len(self.labels), dtype=np.float32)[codes]
+        y[codes < 0] = np.nan
+        return Targets(self.name, "softmax", y, np.ones((len(y), 1), np.float32), truth_of(table, codes))
+
+    def default_decision(self) -> Decision:
+        return MostLikely()
+
+    def score_columns(self, prefix: str, score: np.ndarray) -> dict[str, np.ndarray]:
+        return {f"{prefix}_{label}": each for label, each in zip(self.labels, score.T, strict=True)}

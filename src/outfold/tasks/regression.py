@@ -1,0 +1,70 @@
+"""The task whose target is a number."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from outfold.blending.decisions import AsScored, Decision
+from outfold.data.checks import refuse_rows
+from outfold.data.schema import LARGEST
+from outfold.data.table import Table, Targets
+from outfold.errors import UserError
+from outfold.tasks.task import Task, target_column, truth_of
+
+RegressionLoss = Literal["squared", "absolute", "huber"]
+Transform = Literal["none", "log", "log1p", "sqrt", "asinh"]
+
+_STRATA = 10
+_FORTH_AND_BACK: dict[str, tuple[Callable[..., np.ndarray], Callable[..., np.ndarray]]] = {
+    "none": (np.asarray, np.asarray),
+    "log": (np.log, np.exp),
+    "log1p": (np.log1p, np.expm1),
+    "sqrt": (np.sqrt, lambda root: np.maximum(root, 0) ** 2),
+    "asinh": (np.arcsinh, np.sinh),
+}
+
+
+@dataclass(frozen=True)
+class Regression(Task):
+    name = "regression"
+    default_metric = "mse"
+    also_reported = ("mse", "mae", "r2")
+
+    loss: RegressionLoss
+    transform: Transform
+
+    def targets(self, table: Table) -> Targets:
+        column = target_column(table)
+        target = column.to_numpy(np.float64, na_value=np.nan)
+        refuse_rows(
+            column, np.abs(target) > LARGEST, "dataset.target", "infinite", "Correct or blank those rows."
+        )
+        with np.errstate(all="ignore"):
+            y = _FORTH_AND_BACK[self.transform][0](target)
+        fault = f"outside the range of {self.transform}"
+        refuse_rows(
+            column, ~np.isfinite(y) & ~np.isnan(target), "dataset.target", fault, "Try task.transform=asinh."
+        )
+        y = y.astype(np.float32)[:, None]
+        return Targets(self.name, self.loss, y, np.ones_like(y), truth_of(table, target))
+
+    def strata(self, targets: Targets) -> np.ndarray:
+        target = targets.truth.target
+        return np.searchsorted(np.nanquantile(target, np.arange(1, _STRATA) / _STRATA), target)
+
+    def check_training_rows(self, targets: Targets, where: str) -> None:
+        if not np.ptp(targets.y):
+            raise UserError(
+                f"The target is {targets.truth.target[0]:g} in all of {where}. Give rows where it varies."
+            )
+
+    def restore(self, output: np.ndarray, table: Table, rows: np.ndarray | slice) -> np.ndarray:
+        return _FORTH_AND_BACK[self.transform][1](output)
+
+    def default_decision(self) -> Decision:
+        return AsScored()
+
+    def output(self, score: np.ndarray, prediction: np.ndarray) -> dict[str, np.ndarray]:
+        return {"prediction": prediction}

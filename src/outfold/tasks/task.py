@@ -1,0 +1,98 @@
+"""The protocol of a task."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from outfold.blending.calibration import Calibrator
+from outfold.blending.decisions import Decision
+from outfold.blending.votes import Goal, Votes
+from outfold.data.table import Table, Targets
+from outfold.metrics.metric import Truth
+from outfold.models.model import Model
+from outfold.splitters.structure import Structure
+
+
+@dataclass(frozen=True)
+class Task:
+    """Owns what a target is, and what a prediction looks like. A sample is always a row of the table."""
+
+    name: ClassVar[str]
+    default_metric: ClassVar[str]
+    also_reported: ClassVar[tuple[str, ...]] = ()
+
+    def targets(self, table: Table) -> Targets:
+        """For every row, NaN where the target is blank. The weights here are the task's own, usually 1."""
+        raise NotImplementedError
+
+    def strata(self, targets: Targets) -> np.ndarray:
+        """What a stratified splitter spreads evenly over the folds."""
+        raise NotImplementedError
+
+    def structure(self, table: Table) -> Structure:
+        return Structure.of(table)
+
+    def check_training_rows(self, targets: Targets, where: str) -> None:
+        """Raise a UserError if nothing sound can be learned from these rows."""
+
+    def visible(self, table: Table) -> Table:
+        """What feature steps may see. They cannot leak a target that they are never shown."""
+        hidden = [name for name in table.roles.target if name in table.frame]
+        return replace(table, frame=table.frame.drop(columns=hidden)) if hidden else table
+
+    def restore(self, output: np.ndarray, table: Table, rows: np.ndarray | slice) -> np.ndarray:
+        """A model's output for some rows of the table, in the units that metrics measure."""
+        return output
+
+    def adapt(self, model: Model) -> Model:
+        """The model as it must be wrapped to learn this task."""
+        return model
+
+    def calibrator(self) -> Calibrator:
+        return Calibrator()
+
+    def default_decision(self) -> Decision:
+        raise NotImplementedError
+
+    def spell(self, values: np.ndarray) -> np.ndarray:
+        """Targets or predictions as the user writes them."""
+        return values
+
+    def score_columns(self, prefix: str, score: np.ndarray) -> dict[str, np.ndarray]:
+        return {prefix: score[:, 0]}
+
+    def output(self, score: np.ndarray, prediction: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns that `predict` writes."""
+        return {"prediction": self.spell(prediction), **self.score_columns("score", score)}
+
+    def tuned_figures(self, score: np.ndarray, votes: Votes, goal: Goal) -> dict[str, float]:
+        """Figures that are chosen and scored on the same rows, to print beside the honest ones."""
+        return {}
+
+    def notes(self, score: np.ndarray, prediction: np.ndarray, truth: Truth) -> list[str]:
+        """What the user should know about the out-of-fold result."""
+        return []
+
+
+def truth_of(table: Table, target: np.ndarray, gain: np.ndarray | None = None) -> Truth:
+    weight = table.column("weight")
+    return Truth(
+        target,
+        weight=None if weight is None else weight.to_numpy(np.float64),
+        query=query_of(table),
+        time=table.codes("time"),
+        series=table.codes("series"),
+        gain=gain,
+    )
+
+
+def query_of(table: Table) -> np.ndarray | None:
+    """Rows are ranked within their slice, else their group, else their time."""
+    role = next((role for role in ("slice", "group", "time") if getattr(table.roles, role)), None)
+    return None if role is None else table.codes(role)
+
+
+def target_column(table: Table) -> pd.Series:
+    return table.frame[table.roles.target[0]]
