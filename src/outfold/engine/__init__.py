@@ -1,0 +1,1 @@
+"""Plans the fits, runs them, caches them, and cross-fits the score."""

@@ -1,0 +1,107 @@
+"""The unit of work that a process is given: some fits of one fold, which share prepared data."""
+
+import copy
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from outfold.data.table import Features, Targets
+from outfold.engine.cache import Cache
+from outfold.engine.problem import Problem
+from outfold.errors import UserError
+from outfold.features.pipeline import Pipeline
+from outfold.models.model import FoldData, Model, Trace
+from outfold.splitters.folds import Fold
+
+
+@dataclass(frozen=True)
+class Order:
+    """One fit that is wanted."""
+
+    key: str
+    name: str
+    model: Model
+    seed: int
+    rounds: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Batch:
+    key: str  # of the fold's features
+    family: str
+    fold: Fold
+    orders: tuple[Order, ...]
+
+
+@dataclass(frozen=True)
+class Fit:
+    pipeline: Pipeline
+    model: Model
+    trace: Trace
+    seconds: float
+    reused: bool = False
+
+
+def run_batch(
+    problem: Problem, batch: Batch, cache: Cache, threads: int, wait: bool = True
+) -> list[Fit] | None:
+    """A fit for each order. Without `wait`, gives None if another run is at work on the same batch."""
+    with cache.claim(f"{batch.key}-{batch.family}", wait) as claimed, threadpool_limits(threads):
+        if not claimed:
+            return None
+        fits, prepared = [], None
+        for order in batch.orders:
+            if (fit := cached_fit(cache, order.key)) is None:
+                prepared = prepared or _prepare(problem, batch, cache, threads)
+                cache.put(order.key, fit := _fit(order, *prepared))
+            fits.append(fit)
+        return fits
+
+
+def cached_fit(cache: Cache, key: str) -> Fit | None:
+    fit = cache.get(key)
+    return fit and replace(fit, reused=True)
+
+
+def _prepare(problem: Problem, batch: Batch, cache: Cache, threads: int) -> tuple[Pipeline, FoldData]:
+    fold, targets = batch.fold, problem.weighted_targets(batch.fold.train)
+    pipeline, features = cache.get_or_make(batch.key, partial(_make_features, problem, fold, targets))
+    features = replace(features, values=np.asarray(features.values))
+    return pipeline, FoldData(
+        features.take(slice(len(fold.train))),
+        targets,
+        features.take(slice(len(fold.train), None)),
+        problem.weighted_targets(fold.held),
+        fold.stops,
+        threads,
+        restore=partial(problem.task.restore, table=problem.table, rows=fold.held),
+    )
+
+
+def _make_features(problem: Problem, fold: Fold, targets: Targets) -> tuple[Pipeline, Features]:
+    """Training rows first and held rows after, so that both are views of one mapped file."""
+    pipeline, features = problem.pipeline.fit_transform(
+        problem.task.visible(problem.table), targets, fold.train
+    )
+    if not features.columns:
+        raise UserError("No column is left to learn from. Give feature columns, or shorten dataset.ignore.")
+    return pipeline, features.take(np.concatenate([fold.train, fold.held]))
+
+
+def _fit(order: Order, pipeline: Pipeline, data: FoldData) -> Fit:
+    start, model = time.perf_counter(), copy.deepcopy(order.model)
+    try:
+        trace = model.fit(replace(data, rounds=order.rounds), order.seed)
+    except UserError as error:
+        raise UserError(f"model.{order.name}: {error}") from error
+    if trace is None:
+        held = model.predict(data.held_features) if len(data.held_features) else np.zeros((0, 1))
+        trace = Trace(np.asarray(held, np.float32))
+    if trace.held_output.ndim != 2 or not np.isfinite(trace.held_output).all():
+        raise UserError(
+            f"model.{order.name} must give finite scores of shape (rows, outputs). Check its settings."
+        )
+    return Fit(pipeline, model, trace, time.perf_counter() - start)

@@ -1,0 +1,76 @@
+"""Fitted models with their features, as they score new rows."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from outfold.blending.votes import Votes
+from outfold.data.schema import Schema
+from outfold.data.table import Table
+from outfold.engine.batch import Fit
+from outfold.engine.runner import FitName
+from outfold.features.pipeline import Pipeline
+from outfold.models.model import Model
+from outfold.tasks.task import Task, query_of
+
+
+@dataclass(frozen=True)
+class Member:
+    """What one fold, or the refit, learned."""
+
+    pipeline: Pipeline
+    models: dict[str, tuple[Model, ...]]  # one for each seed
+
+    def outputs(self, table: Table, rows: np.ndarray | slice) -> dict[str, np.ndarray]:
+        features = self.pipeline.transform(table).take(rows)
+        return {
+            name: average([each.predict(features) for each in seeds]) for name, seeds in self.models.items()
+        }
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    schema: Schema
+    task: Task
+    members: tuple[Member, ...]
+
+    @classmethod
+    def of(cls, schema: Schema, task: Task, fits: Mapping[FitName, Fit]) -> Self:
+        pipelines = {name.fold: fit.pipeline for name, fit in fits.items()}
+        models: dict[int, dict[str, tuple[Model, ...]]] = defaultdict(dict)
+        for name, fit in fits.items():
+            models[name.fold][name.model] = (*models[name.fold].get(name.model, ()), fit.model)
+        return cls(schema, task, tuple(Member(pipelines[fold], models[fold]) for fold in sorted(pipelines)))
+
+    @property
+    def row_wise(self) -> bool:
+        return self.members[0].pipeline.row_wise
+
+    def votes(self, table: Table, rows: np.ndarray | slice = slice(None)) -> Votes:
+        visible = self.task.visible(table)
+        by_member = [member.outputs(visible, rows) for member in self.members]
+        models = {name: seeds[0] for name, seeds in self.members[0].models.items()}
+        outputs = {name: average([each[name] for each in by_member]) for name in models}
+        return as_votes(outputs, models, self.task, table, rows)
+
+
+def as_votes(
+    outputs: Mapping[str, np.ndarray],
+    models: Mapping[str, Model],
+    task: Task,
+    table: Table,
+    rows: np.ndarray | slice,
+) -> Votes:
+    query = query_of(table)
+    return Votes(
+        {name: task.restore(each, table, rows) for name, each in outputs.items() if models[name].votes},
+        {name: each for name, each in outputs.items() if not models[name].votes},
+        None if query is None else query[rows],
+    )
+
+
+def average(outputs: list[np.ndarray]) -> np.ndarray:
+    return sum(outputs[1:], outputs[0]) / len(outputs)

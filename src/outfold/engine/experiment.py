@@ -1,0 +1,130 @@
+"""One way through: folds, fits, out-of-fold scores, the honest score, and the model to keep."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from outfold.blending.head import Head
+from outfold.blending.votes import Goal
+from outfold.data.schema import Schema
+from outfold.engine.assessment import Assessment, assess
+from outfold.engine.batch import Fit
+from outfold.engine.ensemble import Ensemble
+from outfold.engine.out_of_fold import OutOfFold
+from outfold.engine.problem import Problem
+from outfold.engine.runner import FitName, Runner
+from outfold.errors import UserError
+from outfold.metrics.metric import Metric
+from outfold.models.model import Model
+from outfold.splitters.folds import Fold, Splitter
+from outfold.splitters.walk_forward import WalkForward
+
+
+@dataclass(frozen=True)
+class FitRecord:
+    fold: int
+    model: str
+    seed: int
+    rounds: tuple[int, ...]
+    curve: np.ndarray  # (checks, 2): the round, and what early stopping watched
+    seconds: float
+    reused: bool
+
+
+@dataclass(frozen=True)
+class Result:
+    oof: OutOfFold
+    assessment: Assessment
+    fold_models: Ensemble
+    final_models: Ensemble  # the fold models, or the refit
+    fits: tuple[FitRecord, ...]
+    refits: tuple[FitRecord, ...]
+
+
+@dataclass
+class Stopwatch:
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[name] = time.perf_counter() - start
+
+
+@dataclass(frozen=True)
+class Experiment:
+    problem: Problem
+    schema: Schema
+    splitter: Splitter
+    models: dict[str, Model]
+    seeds: tuple[int, ...]
+    head: Head
+    metric: Metric
+    refit: bool
+    notes: tuple[str, ...] = ()  # about the table
+
+    def check(self) -> None:
+        """Raises whatever can be known to be wrong before training."""
+        task, targets = self.problem.task.name, self.problem.targets.take(self.problem.rows)
+        if not self.seeds or len(set(self.seeds)) < len(self.seeds):
+            raise UserError(f"seeds={list(self.seeds)} must list distinct seeds, as in seeds=[0,1,2].")
+        for name, model in self.models.items():
+            try:
+                if task not in model.tasks:
+                    raise UserError(
+                        f"it suits {' and '.join(model.tasks)}, not a {task} task. Choose another model."
+                    )
+                model.check(targets)
+            except UserError as error:
+                raise UserError(f"model.{name}: {error}") from error
+        if not (voters := [name for name, model in self.models.items() if model.votes]):
+            raise UserError("No model is chosen that gives a score. Add one, as in model=lightgbm.")
+        self.metric.check(targets.truth)
+        self.head.blender.check(voters)
+        self.head.decision.check(
+            [name for name in self.models if name not in voters], Goal(task, self.metric, targets.truth)
+        )
+        self.problem.folds(self.splitter)
+
+    def run(self, runner: Runner, stopwatch: Stopwatch | None = None) -> Result:
+        problem, stage = self.problem, (stopwatch or Stopwatch()).stage
+        with stage("fits"):
+            folds = problem.folds(self.splitter)
+            fits = runner.fit(problem, folds, self.models, self.seeds)
+        with stage("blend and score"):
+            oof = OutOfFold.gather(problem, folds, fits, self.seeds)
+            assessment = assess(oof, self.head, problem.task, self.metric)
+        final_models = fold_models = Ensemble.of(self.schema, problem.task, fits)
+        refits: dict[FitName, Fit] = {}
+        if self.refit:
+            with stage("refit"):
+                rounds = {model: _typical_rounds(fits, model) for model in self.models}
+                refits = runner.fit(
+                    problem, [Fold.refit_on(self._refit_rows())], self.models, self.seeds, rounds
+                )
+            final_models = Ensemble.of(self.schema, problem.task, refits)
+        return Result(oof, assessment, fold_models, final_models, _records(fits), _records(refits))
+
+    def _refit_rows(self) -> np.ndarray:
+        problem = self.problem
+        if isinstance(self.splitter, WalkForward) and problem.structure.time is not None:
+            return self.splitter.training_rows(
+                problem.population, problem.structure.time[problem.rows].max() + 1
+            )
+        return problem.rows
+
+
+def _typical_rounds(fits: Mapping[FitName, Fit], model: str) -> tuple[int, ...]:
+    chosen = [fit.trace.rounds for name, fit in fits.items() if name.model == model]
+    return tuple(np.ceil(np.median(chosen, axis=0)).astype(int).tolist())
+
+
+def _records(fits: Mapping[FitName, Fit]) -> tuple[FitRecord, ...]:
+    return tuple(
+        FitRecord(*name, fit.trace.rounds, np.array(fit.trace.curve).reshape(-1, 2), fit.seconds, fit.reused)
+        for name, fit in fits.items()
+    )

@@ -1,0 +1,109 @@
+"""Runs batches on this machine's cores."""
+
+import sys
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from joblib import cpu_count
+from joblib.externals.loky import ProcessPoolExecutor
+
+from outfold.engine.batch import Batch, Fit, run_batch
+from outfold.engine.cache import Cache
+from outfold.engine.memory import available_bytes, feature_bytes, worker_bytes
+from outfold.engine.problem import Problem
+from outfold.errors import UserError
+from outfold.processes import start_pool
+
+# A fit this large keeps several threads busy, and threads share its memory where processes cannot.
+_LARGE_FEATURES_BYTES = 1.5e9
+_THREADS_FOR_LARGE = 4
+_TRIES = 3
+
+
+@dataclass(frozen=True)
+class LocalEngine:
+    cores: int | Literal["auto"]
+    memory_gb: float | Literal["auto"]
+
+    def run(self, problem: Problem, batches: list[Batch], cache: Cache) -> Iterator[tuple[Batch, list[Fit]]]:
+        cores = cpu_count() if self.cores == "auto" else max(self.cores, 1)
+        workers = self._workers(problem, cores)
+        if min(workers, len(batches)) == 1:
+            yield from _in_this_process(problem, batches, cache, cores)
+            return
+        waiting = {id(batch): batch for batch in batches}
+        for _ in range(_TRIES):
+            try:
+                for batch, fits in _in_workers(problem, list(waiting.values()), cache, workers, cores):
+                    del waiting[id(batch)]
+                    yield batch, fits
+            except BrokenExecutor:  # a worker was killed, most often for its memory
+                workers = max(workers // 2, 1)
+            else:
+                return
+        raise UserError(
+            f"A worker process died {_TRIES} times, probably for lack of memory. Lower engine.cores or "
+            "engine.memory_gb, and run again: finished fits are kept."
+        )
+
+    def _workers(self, problem: Problem, cores: int) -> int:
+        features = feature_bytes(problem)
+        need, free = worker_bytes(features), available_bytes()
+        if self.memory_gb != "auto":
+            free = self.memory_gb * 1e9 - problem.table.features.values.nbytes
+        if need > free:
+            raise UserError(
+                f"A fit needs about {need / 1e9:.1f} GB of memory, and {max(free, 0) / 1e9:.1f} GB is free. "
+                "Use fewer rows or features; engine.memory_gb overrules what is free."
+            )
+        wanted = cores // _THREADS_FOR_LARGE if features > _LARGE_FEATURES_BYTES else cores
+        return max(min(wanted, int(free // need)), 1)
+
+
+def _in_this_process(
+    problem: Problem, batches: list[Batch], cache: Cache, threads: int
+) -> Iterator[tuple[Batch, list[Fit]]]:
+    # What another run is at work on goes to the back of the queue, so parallel runs share the work out.
+    queue = [(batch, False) for batch in batches]
+    for batch, patient in queue:
+        if (fits := run_batch(problem, batch, cache, threads, patient)) is None:
+            queue.append((batch, True))
+        else:
+            yield batch, fits
+
+
+def _in_workers(
+    problem: Problem, batches: list[Batch], cache: Cache, workers: int, cores: int
+) -> Iterator[tuple[Batch, list[Fit]]]:
+    workers = min(workers, len(batches))
+    pool, threads = _pool(workers, cores // workers, tuple(sys.path)), cores // workers
+    key = f"problem-{problem.key}"
+    cache.get_or_make(key, lambda: problem)
+    try:
+        running = {pool.submit(_run_mapped, key, batch, cache, threads): batch for batch in batches}
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                batch = running.pop(future)
+                if (fits := future.result()) is None:
+                    running[pool.submit(run_batch, problem, batch, cache, threads)] = batch
+                else:
+                    yield batch, fits
+    except BaseException:
+        _pool.cache_clear()
+        pool.shutdown(kill_workers=True)
+        raise
+
+
+@lru_cache(maxsize=1)
+def _pool(workers: int, threads: int, import_path: tuple[str, ...]) -> ProcessPoolExecutor:
+    """Kept between runs, so that a sweep imports its libraries once."""
+    return start_pool(workers, threads)
+
+
+def _run_mapped(key: str, batch: Batch, cache: Cache, threads: int) -> list[Fit] | None:
+    """Reads the problem from the cache, where all workers share one copy. None if it must be sent."""
+    problem = cache.get(key, mapped=True)
+    return problem and run_batch(problem, batch, cache, threads, wait=False)

@@ -1,0 +1,73 @@
+"""All that the fits of a run have in common."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from outfold.data.table import Table, Targets
+from outfold.data.weights import Weighting
+from outfold.engine.fingerprint import code_version, fingerprint
+from outfold.errors import UserError
+from outfold.features.pipeline import Pipeline
+from outfold.splitters.folds import Fold, Population, Splitter, make_folds
+from outfold.splitters.structure import Structure
+from outfold.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Problem:
+    table: Table
+    task: Task
+    pipeline: Pipeline
+    weighting: Weighting
+    targets: Targets
+    structure: Structure
+    rows: np.ndarray  # those with a target and a weight; the others are context for slice features
+
+    @classmethod
+    def of(cls, table: Table, task: Task, pipeline: Pipeline, weighting: Weighting) -> Self:
+        targets = task.targets(table)
+        rows = usable_rows(targets)
+        if not len(rows):
+            raise UserError(
+                "No row has both a target and a weight above 0. Check dataset.target and dataset.weight."
+            )
+        task.check_training_rows(targets.take(rows), "the table")
+        return cls(table, task, pipeline, weighting, targets, task.structure(table), rows)
+
+    @cached_property
+    def data_hash(self) -> str:
+        return fingerprint(self.table)
+
+    @cached_property
+    def key(self) -> str:
+        return fingerprint(self.data_hash, self.task, self.pipeline, self.weighting, code_version())
+
+    @property
+    def population(self) -> Population:
+        return Population(self.rows, self.table, self.structure, self.task.strata(self.targets))
+
+    def folds(self, splitter: Splitter) -> list[Fold]:
+        folds = make_folds(splitter, self.population)
+        for number, fold in enumerate(folds):
+            self.task.check_training_rows(
+                self.targets.take(fold.train), f"the training rows of fold {number}"
+            )
+        return folds
+
+    def weighted_targets(self, rows: np.ndarray) -> Targets:
+        """The rows' targets, with training weights of mean 1."""
+        targets = self.targets.take(rows)
+        if not len(rows):
+            return targets
+        weight = targets.weight
+        if targets.truth.weight is not None:
+            weight = weight * self.weighting(targets.truth.weight)[:, None]
+        return replace(targets, weight=(weight / weight.mean()).astype(np.float32))
+
+
+def usable_rows(targets: Targets) -> np.ndarray:
+    known = ~np.isnan(targets.y).all(axis=1)
+    return np.flatnonzero(known if targets.truth.weight is None else known & (targets.truth.weight > 0))

@@ -1,0 +1,80 @@
+"""Gets a fit for every fold × model × seed: from the cache where it can, else from an engine."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from outfold.engine.batch import Batch, Fit, Order, cached_fit
+from outfold.engine.cache import Cache
+from outfold.engine.fingerprint import fingerprint
+from outfold.engine.problem import Problem
+from outfold.models.model import Model
+from outfold.splitters.folds import Fold
+
+# Called with how many fits are done, and how many there are to train.
+Progress = Callable[[int, int], None]
+
+
+class Engine(Protocol):
+    def run(
+        self, problem: Problem, batches: list[Batch], cache: Cache
+    ) -> Iterator[tuple[Batch, list[Fit]]]: ...
+
+
+class FitName(NamedTuple):
+    fold: int
+    model: str
+    seed: int
+
+
+@dataclass(frozen=True)
+class Runner:
+    engine: Engine
+    cache: Cache
+    progress: Progress | None = None
+
+    def fit(
+        self,
+        problem: Problem,
+        folds: Sequence[Fold],
+        models: Mapping[str, Model],
+        seeds: Sequence[int],
+        rounds: Mapping[str, tuple[int, ...]] | None = None,
+    ) -> dict[FitName, Fit]:
+        """`rounds` is for folds that hold no rows back to stop on."""
+        keys: dict[FitName, str] = {}
+        found: dict[str, Fit | None] = {}
+        batches = []
+        for number, fold in enumerate(folds):
+            fold_key, missing = f"features-{fingerprint(problem.key, fold)}", defaultdict(list)
+            for name, model in models.items():
+                fixed = (rounds or {}).get(name, ())
+                for seed in seeds if model.seeded else seeds[:1]:
+                    key = f"fit-{fingerprint(fold_key, model, fixed, seed if model.seeded else None)}"
+                    keys[FitName(number, name, seed)] = key
+                    if key not in found and found.setdefault(key, cached_fit(self.cache, key)) is None:
+                        missing[model.family or key].append(Order(key, name, model, seed, fixed))
+            batches += [Batch(fold_key, family, fold, tuple(orders)) for family, orders in missing.items()]
+        found |= self._train(problem, batches)
+        return {name: fit for name, key in keys.items() if (fit := found[key]) is not None}
+
+    def _train(self, problem: Problem, batches: list[Batch]) -> dict[str, Fit]:
+        if not batches:
+            return {}
+        # One family at a time, networks first: neighbours in the queue then make different folds'
+        # features instead of waiting for the same, and the shortest fits fill the end.
+        batches.sort(key=lambda batch: (batch.family != "dense", batch.family, -len(batch.fold.train)))
+        trained: dict[str, Fit] = {}
+        total, report = (
+            sum(len(batch.orders) for batch in batches),
+            self.progress or (lambda done, total: None),
+        )
+        report(0, total)
+        for batch, fits in self.engine.run(problem, batches, self.cache):
+            trained |= {order.key: fit for order, fit in zip(batch.orders, fits, strict=True)}
+            report(len(trained), total)
+        with suppress(OSError):
+            self.cache.trim()
+        return trained

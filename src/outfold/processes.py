@@ -1,0 +1,28 @@
+"""Worker processes that start clean, and never outlive the process that started them."""
+
+import os
+import signal
+import threading
+import time
+
+from joblib.externals.loky import ProcessPoolExecutor
+
+_IDLE_SECONDS = 300
+
+
+def start_pool(workers: int, threads: int) -> ProcessPoolExecutor:
+    """Spawned, not forked: a fork hangs once OpenMP has started."""
+    limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
+    return ProcessPoolExecutor(
+        workers, timeout=_IDLE_SECONDS, initializer=_follow_parent, initargs=(os.getpid(),), env=limits
+    )
+
+
+def _follow_parent(parent: int) -> None:
+    def exit_when_orphaned() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C, and ends us
+    threading.Thread(target=exit_when_orphaned, daemon=True).start()
