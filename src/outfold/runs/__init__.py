@@ -1,0 +1,1 @@
+"""The run folder's format, and the predictor that loads from it."""

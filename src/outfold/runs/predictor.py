@@ -1,0 +1,134 @@
+"""The saved model: from a file or a DataFrame to predictions."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from outfold.blending.head import Head
+from outfold.blending.votes import Votes
+from outfold.data.files import ColumnFormat, Loaded, read_batches, read_table
+from outfold.data.schema import Repairs, Schema, Source
+from outfold.data.table import Table
+from outfold.engine.ensemble import Ensemble
+from outfold.errors import UserError
+from outfold.runs import storage
+from outfold.tasks.task import Task
+
+Notify = Callable[[str], None]
+
+_BATCH_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Scored:
+    table: Table
+    score: np.ndarray
+    prediction: np.ndarray
+
+
+@dataclass(frozen=True)
+class Predictor:
+    ensembles: tuple[Ensemble, ...]  # several, for a blend of runs
+    head: Head
+    last_time: str | float | None  # of the latest training row
+
+    @staticmethod
+    def load(folder: str | Path, trust: Collection[str] = ()) -> "Predictor":
+        """From a run folder, or from its `model` folder alone."""
+        for candidate in (Path(folder, "model"), Path(folder)):
+            if (candidate / "state.json").is_file():
+                return storage.load(candidate, trust)
+        raise UserError(f"There is no saved model in {folder}. Give the run folder that train printed.")
+
+    @property
+    def schema(self) -> Schema:
+        return self.ensembles[0].schema
+
+    @property
+    def task(self) -> Task:
+        return self.ensembles[0].task
+
+    def predict(self, source: Source, in_sample: bool = False, notify: Notify | None = None) -> pd.DataFrame:
+        """One row for each of the input's, in its order. `notify` is told what had to be repaired."""
+        parts = list(self.predict_batches(source, in_sample, notify))
+        output = parts[0] if len(parts) == 1 else pd.concat(parts)
+        if isinstance(source, pd.DataFrame):
+            output.index = source.index[output.index]
+        return output
+
+    def predict_batches(
+        self, source: Source, in_sample: bool, notify: Notify | None
+    ) -> Iterator[pd.DataFrame]:
+        """Reads a file in pieces, unless a row's prediction depends on other rows."""
+        schema, repairs, notes = self.schema, Repairs.none(), dict[str, None]()
+        row_wise = self.head.decision.row_wise and all(each.row_wise for each in self.ensembles)
+        if row_wise and not isinstance(source, pd.DataFrame):
+            rows = max(_BATCH_CELLS // len(self._unlabelled), 1)
+            batches = read_batches(source, schema.options, self._unlabelled, self._verbatim, rows)
+        else:
+            batches = iter([self.read(source)])
+        for loaded in batches:
+            notes |= dict.fromkeys(loaded.notes)
+            scored = self.score(loaded.frame, in_sample, repairs)
+            ids = {name: loaded.frame[name] for name in [schema.roles.id] if name in loaded.frame}
+            yield pd.DataFrame(ids | self.task.output(scored.score, scored.prediction), loaded.frame.index)
+        if notify is not None:
+            for note in [*notes, *repairs.notes]:
+                notify(note)
+
+    def read(self, source: Source, labelled: bool = False) -> Loaded:
+        """Each column as training read it."""
+        like = self._unlabelled | self.schema.formats if labelled else self._unlabelled
+        return read_table(source, self.schema.options, like, self._verbatim)
+
+    def score(self, frame: pd.DataFrame, in_sample: bool, repairs: Repairs) -> Scored:
+        if not len(frame):
+            raise UserError("The input has a header and no rows. Give rows to score.")
+        table = self.schema.encode(frame, repairs)
+        if not in_sample:
+            self._refuse_earlier_rows(table)
+        votes = self.ensembles[0].votes(table)
+        for other in self.ensembles[1:]:
+            more = other.votes(other.schema.encode(frame, Repairs.none()))
+            votes = Votes(votes.scores | more.scores, votes.advice | more.advice, votes.query)
+        return Scored(table, *self.head.apply(votes))
+
+    @cached_property
+    def _unlabelled(self) -> dict[str, ColumnFormat]:
+        roles = self.schema.roles
+        formats = {name: format for each in self.ensembles for name, format in each.schema.formats.items()}
+        return {
+            name: format
+            for name, format in formats.items()
+            if name not in (*roles.target, roles.weight, roles.fold)
+        }
+
+    @property
+    def _verbatim(self) -> list[str]:
+        return [name for name in [self.schema.roles.id] if name and name not in self.schema.formats]
+
+    def _refuse_earlier_rows(self, table: Table) -> None:
+        if self.last_time is None:
+            return
+        time, name = table.column("time"), self.schema.roles.time
+        if time is None or time.isna().any():
+            raise UserError(
+                f"The input needs '{name}' in every row, to show that it is later than training. "
+                "Add it, or skip that check with in_sample=true."
+            )
+        if earlier := int((time <= self.last_time).sum()):
+            raise UserError(
+                f"{earlier:,} rows have '{name}' at or before {self.last_time}, the last in training, "
+                "so their scores would be in-sample. Give later rows, or add in_sample=true."
+            )
+
+
+def last_time_of(table: Table, rows: np.ndarray) -> str | float | None:
+    if (time := table.column("time")) is None:
+        return None
+    latest = time.iloc[rows].max()
+    return str(latest) if isinstance(latest, pd.Timestamp) else latest.item()

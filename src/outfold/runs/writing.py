@@ -1,0 +1,61 @@
+"""Writes the files of a run."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from outfold.engine.ensemble import Ensemble
+from outfold.runs import storage
+from outfold.runs.folder import FINISHED
+from outfold.runs.predictor import Predictor
+from outfold.runs.run import Run, RunInfo, Validation
+
+
+def write_run(
+    folder: Path,
+    info: RunInfo,
+    config: Mapping[str, Any],
+    metrics: Mapping[str, float],
+    validation: Validation,
+    predictor: Predictor,
+    fold_models: tuple[Ensemble, ...] | None,
+    ids: pd.Series | None,
+) -> Run:
+    """`fold_models` is None where they are the predictor's. `ids` is indexed by position in the file."""
+    storage.save(predictor, folder / "model")
+    storage.save(validation, folder / "validation")
+    if fold_models is not None:
+        storage.save(fold_models, folder / "fold_models")
+    _oof_frame(validation, predictor.schema.roles.target, ids).to_parquet(folder / "oof.parquet", index=False)
+    (folder / "config.yaml").write_text(yaml.safe_dump(config, allow_unicode=True, sort_keys=False), "utf-8")
+    _write_json(folder / "run.json", asdict(info))
+    _write_json(folder / FINISHED, {name: value for name, value in metrics.items() if math.isfinite(value)})
+    run = Run.open(folder, storage.TRUST_ALL)
+    vars(run).update(validation=validation, predictor=predictor)  # spares reading back what we hold
+    return run
+
+
+def _oof_frame(validation: Validation, target: tuple[str, ...], ids: pd.Series | None) -> pd.DataFrame:
+    task, oof, assessment = validation.task, validation.oof, validation.assessment
+    rows = oof.validated
+    ours: dict[str, np.ndarray] = {}
+    for model, score in oof.votes.take(rows).scores.items():
+        ours |= task.score_columns(model, score)
+    ours |= task.score_columns("blend", assessment.score) | {"prediction": task.spell(assessment.prediction)}
+    first = {"row": oof.row[rows], "fold": oof.fold[rows]}
+    users = {} if ids is None else {str(ids.name): ids.loc[oof.row[rows]].to_numpy()}
+    users[target[0]] = task.spell(oof.truth.target[rows])
+    # A column of the user's that is called like one of ours gets a suffix, so that neither is lost.
+    users = {f"{name} (input)" if name in first | ours else name: each for name, each in users.items()}
+    return pd.DataFrame(first | users | ours)
+
+
+def _write_json(path: Path, content: Mapping[str, Any]) -> None:
+    path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", "utf-8")

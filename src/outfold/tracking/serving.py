@@ -1,0 +1,54 @@
+"""The saved model as an MLflow pyfunc model."""
+
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import mlflow.pyfunc
+import pandas as pd
+from mlflow.models import Model, ModelSignature
+from mlflow.types.schema import AnyType, ColSpec, Schema
+
+from outfold.runs.predictor import Predictor
+from outfold.runs.run import Run
+from outfold.runs.storage import TRUST_ALL
+
+
+class _Served:
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor = predictor
+
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        return self._predictor.predict(model_input, in_sample=(params or {}).get("in_sample", False))
+
+
+def _load_pyfunc(path: str) -> _Served:
+    """MLflow calls this by name. Whoever loads a pyfunc model has chosen to run the code that it names."""
+    return _Served(Predictor.load(path, TRUST_ALL))
+
+
+def save_pyfunc(run: Run, path: Path) -> None:
+    mlflow.pyfunc.save_model(
+        str(path),
+        loader_module=__name__,
+        data_path=str(run.folder / "model"),
+        mlflow_model=Model(signature=_signature(run)),
+        pip_requirements=[f"outfold=={metadata.version('outfold')}"],  # inferring them takes seconds
+    )
+
+
+def _signature(run: Run) -> ModelSignature:
+    """Inputs may be of any type, because outfold reads each column as training did."""
+    from mlflow.types import ParamSchema, ParamSpec
+
+    predictor, assessment = run.predictor, run.validation.assessment
+    required = dict.fromkeys(name for each in predictor.ensembles for name in each.schema.inputs)
+    inputs = [
+        ColSpec(AnyType(), name, name in required) for name in [*required, *predictor.schema.roles.columns]
+    ]
+    example = predictor.task.output(assessment.score[:1], assessment.prediction[:1])
+    types = {"f": "double", "i": "long", "b": "boolean"}
+    outputs = [ColSpec(types.get(each.dtype.kind, "string"), name) for name, each in example.items()]
+    return ModelSignature(
+        Schema([*inputs]), Schema([*outputs]), ParamSchema([ParamSpec("in_sample", "boolean", False)])
+    )
