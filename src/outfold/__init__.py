@@ -1,0 +1,18 @@
+"""outfold: a research framework for noisy tables and market series."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from outfold.errors import UserError
+
+if TYPE_CHECKING:
+    from outfold.api import evaluate, evaluate_holdout, load, predict, train
+
+__all__ = ["UserError", "evaluate", "evaluate_holdout", "load", "predict", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `outfold --help` and worker processes start at once.
+    if name in __all__:
+        return getattr(import_module("outfold.api"), name)
+    raise AttributeError(f"module 'outfold' has no attribute '{name}'")

@@ -1,0 +1,6 @@
+# Averages the scores as they are.
+defaults:
+  - auto
+  - _self_
+
+scale: mean

@@ -1,0 +1,6 @@
+# Averages percentiles among the out-of-fold scores.
+defaults:
+  - auto
+  - _self_
+
+scale: rank

@@ -1,0 +1,2 @@
+# In bash, or in zsh after `autoload bashcompinit && bashcompinit`:
+# eval "$(outfold completion)"

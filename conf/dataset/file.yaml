@@ -1,0 +1,28 @@
+# The keys of `dataset`, as in dataset.target=y. Columns with no role are features.
+path: null  # a CSV, TSV, Parquet, Feather or xlsx file, or a glob of them
+target: null
+task: auto  # binary, multiclass, regression
+positive: null  # which of two labels counts as positive
+above: null  # makes a number a label: whether the target exceeds this
+
+group: null  # rows that share it never lie on both sides of a split
+time: null  # validation lies after training
+horizon: null  # how many distinct times a label looks ahead; unset, 2% of the times
+slice: null  # rows seen at one moment, for cross-sectional features
+weight: null
+id: null  # copied to outputs
+ignore: []
+fold: null  # your own folds
+series: null  # the stock or contract that recurs over time
+product: null
+expiry: null
+holdout: null  # a share, or the first time, to set aside for `outfold evaluate`
+
+# Only for files that leave a doubt.
+categorical: []  # columns to read as categories, whatever they look like
+rename: []  # [[old,new], ...]
+encoding: null
+separator: null
+decimal: null
+date_format: null
+sheet: null

@@ -1,0 +1,11 @@
+# outfold evaluate run=outputs/runs/NAME input=labelled.csv
+
+defaults:
+  - parts/ledger@_global_
+  - _self_
+
+run: null
+input: null  # without it, the rows that dataset.holdout set aside
+output: null  # a JSON file for the figures
+in_sample: false  # allow rows that are no later than the training rows
+trust: []  # classes of your own that the run may import

@@ -1,0 +1,4 @@
+# Always the first feature step.
+_target_: outfold.features.raw.Raw
+min_count: 3  # rarer categories count as blank
+max_categories: 1000

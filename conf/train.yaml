@@ -1,0 +1,27 @@
+# outfold train                      (the market recipe on the simulated market)
+# outfold train dataset=file dataset.path=my.csv dataset.target=y dataset.group=customer
+# outfold train -m model=lightgbm,xgboost,[lightgbm,mlp] weights=none,sqrt
+# outfold train --cfg job            (prints every key)
+
+defaults:
+  - _self_
+  - parts/run@_global_
+  - dataset: market  # file, market, jane_street_2020, jane_street_2024
+  - splitter: auto  # kfold, stratified, group, stratified_group, weight_buckets, walk_forward, column
+  - parts/raw@features.raw
+  - features: auto  # raw, blocks, slices, or a list
+  - weights: sqrt  # none, raw, resample
+  - model: [lightgbm, extra_trees, linear, mlp]  # also xgboost, transformer, autoencoder
+  - blender: auto  # rank, mean
+  - decision: auto  # threshold
+  - engine: local  # dask
+  - cache: local
+  - tracking: mlflow  # none
+  - experiment: null  # market, futures, tails
+
+metric: auto  # a name, or module.function; auto is mcc for classes and mse for numbers
+seeds: [0]  # each model is fitted once for each, and its scores are averaged
+refit: auto  # true saves a refit on all rows, false the average of the fold models; auto refits with a time
+task:  # for regression
+  loss: squared  # absolute, huber
+  transform: none  # log, log1p, sqrt, asinh

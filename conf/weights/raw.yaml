@@ -1,0 +1,2 @@
+_target_: outfold.data.weights.Power
+power: 1

@@ -1,0 +1,20 @@
+"""outfold predict"""
+
+from pathlib import Path
+
+from outfold.commands.console import note, required, trusted
+from outfold.data.files import write_table
+from outfold.errors import UserError
+from outfold.recipe.composing import compose
+from outfold.runs.predictor import Predictor
+
+
+def main(words: list[str]) -> None:
+    config = compose("predict", words).config
+    run, source = required(config, "run", "DIR"), required(config, "input", "FILE")
+    output = Path(required(config, "output", "scores.csv"))
+    if output.exists() and Path(source).exists() and output.samefile(source):
+        raise UserError(f"output={output} would overwrite the input. Choose another file.")
+    predictor = Predictor.load(run, trusted(config))
+    write_table(predictor.predict_batches(source, config["in_sample"], note), output)
+    print(f"wrote {output}")

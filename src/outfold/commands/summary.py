@@ -1,0 +1,51 @@
+"""What a finished run, and a finished sweep, print."""
+
+import statistics
+from pathlib import Path
+
+from outfold.commands.console import interval, note, number, print_table
+from outfold.recipe.training import ledger_of
+from outfold.runs.folder import FAILED, FINISHED
+from outfold.runs.run import Run
+
+
+def print_run(run: Run) -> None:
+    name, figures, assessment = run.info.metric_name, run.metrics, run.validation.assessment
+    for text in run.info.notes:
+        note(text)
+    weights = assessment.head.blender.weights_
+    rows = [[model, value, "", f"{weights[model]:.2f}"] for model, value in assessment.by_model.items()]
+    print()
+    print_table(
+        ["", name, "95% interval", "weight"], [*rows, ["blend", run.value, interval(figures, name), ""]]
+    )
+    if len(by_seed := assessment.by_seed) > 1:
+        print(f"seeds: {', '.join(map(number, by_seed))} (spread {number(statistics.stdev(by_seed))})")
+    others = {
+        key: value for key, value in figures.items() if key != name and not key.endswith(("_low", "_high"))
+    }
+    print(
+        ", ".join(
+            f"{key} {value if isinstance(value, int) else number(value)}" for key, value in others.items()
+        )
+    )
+    print(f"run: {run.folder}", flush=True)
+
+
+def print_leaderboard(sweep: Path) -> int:
+    """Returns how many jobs failed."""
+    runs = [Run.open(marker.parent) for marker in sorted(sweep.rglob(FINISHED))]
+    for name, rows_hash in dict.fromkeys((run.info.metric_name, run.info.rows_hash) for run in runs):
+        alike = [run for run in runs if (run.info.metric_name, run.info.rows_hash) == (name, rows_hash)]
+        alike.sort(key=lambda run: run.value, reverse=alike[0].info.maximise)
+        print()
+        rows = [[run.value, interval(run.metrics, name), run.info.name, run.folder] for run in alike]
+        print_table([name, "95% interval", "run", "folder"], rows)
+        tried = max(ledger_of(alike[0].config).count("runs", rows_hash), len(alike))
+        print(f"{tried} runs have been tried on these rows, and the best of many is partly luck.")
+    failures = sorted(sweep.rglob(FAILED))
+    for failure in failures:
+        print(f"failed: {failure.parent}: {failure.read_text('utf-8').splitlines()[0]}")
+    if len(runs) > 1:
+        print(f"To see which differences are real: outfold compare runs={sweep}")
+    return len(failures)

@@ -1,0 +1,114 @@
+"""outfold train -m, and Hydra's other flags: these go through Hydra's own entry point."""
+
+import math
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import hydra
+from hydra._internal.utils import get_args_parser
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from joblib import cpu_count, effective_n_jobs
+from omegaconf import DictConfig
+
+from outfold.commands.console import ProgressBar, note
+from outfold.commands.main import describe
+from outfold.commands.summary import print_leaderboard, print_run
+from outfold.errors import UserError
+from outfold.paths import CONF, users_conf
+from outfold.recipe.composing import Recipe, explained, load, with_default_experiment
+from outfold.recipe.overrides import as_override, for_hydra, parse
+from outfold.recipe.training import run_name, train
+from outfold.runs.folder import FAILED
+from outfold.tracking.tracker import without_password
+
+
+@dataclass(frozen=True)
+class _Sweep:
+    name: str
+    keys: tuple[str, ...]
+    cores_a_job: int | None
+
+
+def through_hydra(words: list[str]) -> int:
+    asked = get_args_parser().parse_intermixed_args(words)
+    flags = [word for word in words if word not in asked.overrides]
+    sweeping = asked.multirun or "hydra.mode=MULTIRUN" in words
+    overrides = with_default_experiment("train", for_hydra(asked.overrides, sweeping))
+    if not sweeping or asked.cfg or asked.info:
+        _launch([*flags, *overrides], None)
+        return 0
+    settings = load("train", overrides, RunMode.MULTIRUN).hydra
+    folder = Path(settings.sweep.dir)
+    varying = {word.partition("=")[0].lstrip("+"): parse(word) for word in overrides}
+    varying |= {key: parse(f"{key}={value}") for key, value in (settings.sweeper.get("params") or {}).items()}
+    sizes = {
+        key: len(list(each.sweep_iterator()))
+        for key, each in varying.items()
+        if each and each.is_sweep_override()
+    }
+    sweep = _Sweep(folder.name, tuple(sizes), _cores_a_job(settings.launcher, math.prod(sizes.values())))
+    overrides = [word for word in overrides if not word.startswith("hydra.sweep.dir=")]
+    try:
+        _launch([*flags, *overrides, as_override("hydra.sweep.dir", folder)], sweep)
+    finally:
+        with suppress(OSError):  # Hydra dumps the config, where an experiment may have put a password
+            dump = folder / "multirun.yaml"
+            dump.write_text(without_password(dump.read_text("utf-8")), "utf-8")
+    return 1 if print_leaderboard(folder) else 0
+
+
+def _cores_a_job(launcher: DictConfig, jobs: int) -> int | None:
+    """Where jobs run side by side on this machine, each gets its share."""
+    if launcher._target_.endswith("JoblibLauncher"):
+        return max(cpu_count() // min(effective_n_jobs(launcher.n_jobs), jobs), 1)
+    return max(cpu_count() // jobs, 1) if launcher._target_.endswith("LocalLauncher") else None
+
+
+def _launch(arguments: list[str], sweep: _Sweep | None) -> None:
+    @hydra.main(config_path=str(CONF), config_name="train", version_base="1.3")
+    def job(config: DictConfig) -> None:
+        _run_job(config, sweep)
+
+    own = ["--config-dir", str(folder)] if (folder := users_conf()) else []
+    try:
+        with _as_command_line([*own, *arguments]):
+            job()
+    except HydraException as error:
+        raise explained(error, "train", arguments) from error
+
+
+@contextmanager
+def _as_command_line(arguments: list[str]) -> Iterator[None]:
+    before, sys.argv = sys.argv, ["outfold train", *arguments]
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach us, and are told in one way
+    try:
+        yield
+    finally:
+        sys.argv = before
+        GlobalHydra.instance().clear()
+
+
+def _run_job(config: DictConfig, sweep: _Sweep | None) -> None:
+    hydra_config = HydraConfig.get()
+    recipe = Recipe.of(config, os.path.relpath(hydra_config.runtime.output_dir), hydra_config.overrides.task)
+    if sweep is None:
+        print_run(train(recipe, note, ProgressBar()))
+        return
+    recipe = replace(recipe, sweep=sweep.name, swept=sweep.keys)
+    if sweep.cores_a_job and recipe.config["engine"].get("cores") == "auto":
+        recipe.config["engine"]["cores"] = sweep.cores_a_job
+    print(f"job {hydra_config.job.num}: {run_name(recipe)}", file=sys.stderr, flush=True)
+    try:
+        train(recipe, note, ProgressBar())
+    except Exception as error:  # one failed job must not lose the others
+        details = "" if isinstance(error, UserError) else traceback.format_exc()
+        recipe.folder.mkdir(parents=True, exist_ok=True)
+        (recipe.folder / FAILED).write_text(f"{run_name(recipe)}: {describe(error)}\n{details}", "utf-8")

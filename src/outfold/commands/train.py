@@ -1,0 +1,15 @@
+"""outfold train"""
+
+from outfold.commands.console import ProgressBar, note
+from outfold.commands.summary import print_run
+from outfold.recipe.composing import compose
+from outfold.recipe.training import train
+
+
+def main(words: list[str]) -> int:
+    if any(word.startswith(("-", "hydra.mode=")) for word in words):
+        from outfold.commands.sweep import through_hydra
+
+        return through_hydra(words)
+    print_run(train(compose("train", words), note, ProgressBar()))
+    return 0

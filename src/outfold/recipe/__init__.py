@@ -1,0 +1,1 @@
+"""Composes conf/, and turns it into objects. No config goes below this package."""

@@ -1,0 +1,118 @@
+"""From a run's config and its dataset to the objects that train. This is where `auto` is settled."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from outfold.blending.decisions import Decision, Threshold
+from outfold.blending.head import Head
+from outfold.engine.cache import Cache
+from outfold.engine.experiment import Experiment
+from outfold.engine.problem import Problem
+from outfold.engine.runner import Progress, Runner
+from outfold.errors import UserError
+from outfold.features.pipeline import Pipeline, Step
+from outfold.features.sklearn import SklearnStep
+from outfold.metrics.catalogue import find_metric
+from outfold.models.model import Model
+from outfold.models.sklearn import SklearnModel
+from outfold.recipe.dataset import Dataset
+from outfold.recipe.objects import build, build_each, call
+from outfold.splitters.auto import ByRoles
+from outfold.splitters.folds import Splitter
+from outfold.splitters.given import SklearnSplitter
+from outfold.tasks.task import Task
+
+
+def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
+    """Raises whatever can be known to be wrong before training."""
+    table, task = dataset.table, dataset.task
+    steps = [
+        each if isinstance(each, Step) else SklearnStep(each)
+        for each in build_each(config["features"], "features").values()
+    ]
+    pipeline = Pipeline(tuple(step for step in steps if step.applies_to(table)))
+    problem = Problem.of(table, task, pipeline, build(config["weights"], "weights"))
+    experiment = Experiment(
+        problem,
+        dataset.schema,
+        _splitter(config["splitter"], dataset),
+        build_models(config, task),
+        _seeds(config["seeds"]),
+        build_head(config, task),
+        find_metric(metric_spec(config, task), task.name),
+        _refit(config["refit"], dated=table.roles.time is not None),
+        (*dataset.notes, *_notes(problem)),
+    )
+    experiment.check()
+    return experiment
+
+
+def build_models(config: Mapping[str, Any], task: Task) -> dict[str, Model]:
+    built = build_each(config["model"], "model")
+    return {
+        name: task.adapt(each if isinstance(each, Model) else SklearnModel(each))
+        for name, each in built.items()
+    }
+
+
+def build_head(config: Mapping[str, Any], task: Task) -> Head:
+    node = config["decision"]
+    decision: Decision = build(node, "decision") if "_target_" in node else _auto_decision(node, task)
+    if task.name not in decision.tasks:
+        suits = " and ".join(decision.tasks)
+        raise UserError(f"This decision rule suits {suits}, not a {task.name} task. Use decision=auto.")
+    return Head(build(config["blender"], "blender"), task.calibrator(), decision)
+
+
+def build_runner(config: Mapping[str, Any], progress: Progress | None = None) -> Runner:
+    return Runner(build(config["engine"], "engine"), build_cache(config["cache"]), progress)
+
+
+def build_cache(node: Mapping[str, Any]) -> Cache:
+    return call(Cache, {**node, "dir": str(Path(node["dir"]).resolve())}, "cache")
+
+
+def metric_spec(config: Mapping[str, Any], task: Task) -> Any:
+    return task.default_metric if config["metric"] == "auto" else config["metric"]
+
+
+def _auto_decision(node: Mapping[str, Any], task: Task) -> Decision:
+    threshold = call(Threshold, node, "decision")
+    return threshold if task.name in threshold.tasks else task.default_decision()
+
+
+def _splitter(node: Mapping[str, Any], dataset: Dataset) -> Splitter:
+    splitter = build(node, "splitter")
+    if isinstance(splitter, ByRoles):
+        return splitter.choose(dataset.table.roles)
+    return SklearnSplitter(splitter) if hasattr(splitter, "get_n_splits") else splitter
+
+
+def _seeds(seeds: Any) -> tuple[int, ...]:
+    listed = seeds if isinstance(seeds, list) else [seeds]
+    if not all(isinstance(seed, int) and 0 <= seed < 2**31 for seed in listed):
+        raise UserError(f"seeds={seeds} must be whole numbers from 0 to 2**31, as in seeds=[0,1,2].")
+    return tuple(listed)
+
+
+def _refit(refit: Any, dated: bool) -> bool:
+    if refit not in ("auto", True, False):
+        raise UserError(f"refit is '{refit}', and must be auto, true or false.")
+    return dated if refit == "auto" else refit
+
+
+def _notes(problem: Problem) -> list[str]:
+    blank = int(np.isnan(problem.targets.y).all(axis=1).sum())
+    weightless, roles = len(problem.table) - len(problem.rows) - blank, problem.table.roles
+    notes = [f"{blank:,} rows with a blank target were left out."] if blank else []
+    if weightless:
+        notes.append(f"{weightless:,} rows of weight 0 were left out.")
+    if roles.time is not None and roles.horizon is None and problem.structure.gap:
+        notes.append(
+            f"dataset.horizon is not set, so every split leaves a gap of {problem.structure.gap:,} times, "
+            "2% of all. Set it to how many times a label looks ahead."
+        )
+    return notes
