@@ -1,0 +1,1 @@
+"""Looks for leaks and drift in a table and its config, before a long run."""

@@ -1,0 +1,25 @@
+"""The checks that cost next to nothing at any size, which every training run makes."""
+
+from outfold.engine.problem import Problem
+from outfold.studies.audit.giveaway import by_blanks, by_values, skill_alone
+from outfold.studies.audit.identifiers import label_keys, role_copies
+from outfold.studies.audit.sample import Sample, balanced, rows_for
+
+_CELLS, _ROWS = 400_000, 4_000
+_MOST_SENTENCES = 5
+
+
+def quick_findings(problem: Problem) -> list[str]:
+    width, group = len(problem.table.features.columns), problem.structure.group
+    if not width:
+        return []
+    sample = Sample.of(problem, balanced(problem.targets, problem.rows, rows_for(width, _CELLS, _ROWS)))
+    findings = [
+        *role_copies(problem.table, sample),
+        *(label_keys(sample) if group is None and problem.structure.time is None else []),
+        *by_blanks(sample),
+        *by_values(sample, skill_alone(sample, None if group is None else group[sample.rows])),
+    ]
+    first = {finding.columns: finding for finding in reversed(findings)}
+    kept = [finding for finding in findings if first[finding.columns] is finding][:_MOST_SENTENCES]
+    return [f"{finding.sentence} `outfold audit` looks closer." for finding in kept]

@@ -1,0 +1,112 @@
+"""Some rows of a problem, with the target in one form for every task."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from outfold.data.table import Features, Targets
+from outfold.engine.problem import Problem
+
+_MOST_CLASSES = 6
+_POOL = 200_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    rows: np.ndarray  # positions in the table
+    features: Features
+    y: np.ndarray  # (rows, outputs): 0 or 1 for each of the commonest classes, or a number's rank in 0..1
+    number: np.ndarray  # the target itself, where it is a number
+    classes: bool
+
+    @classmethod
+    def of(cls, problem: Problem, rows: np.ndarray) -> Self:
+        targets, features = problem.targets, problem.table.features.take(rows)
+        return cls(rows, features, outcome(targets, rows), _number(targets, rows), has_classes(targets))
+
+    @property
+    def measure(self) -> str:
+        return "AUC" if self.classes else "correlation"
+
+    def shown(self, skill: float) -> float:
+        """Skill runs from 0 for chance to 1 for every task. For classes, people know it as AUC."""
+        return float((1 + skill) / 2 if self.classes else skill)
+
+    @cached_property
+    def independent(self) -> float:
+        """About how many rows a score rests on. With classes, that is the rarest one's."""
+        counts = self.y.sum(axis=0)
+        return max(float(np.minimum(counts, len(self.y) - counts).min() if self.classes else len(self.y)), 1)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """(columns, rows): what sorts each column, blanks last."""
+        return np.argsort(np.ascontiguousarray(self.features.values.T), axis=1)
+
+    @cached_property
+    def ordered(self) -> np.ndarray:
+        return np.take_along_axis(self.features.values.T, self.order, axis=1)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Where a new value starts in `ordered`."""
+        starts = ~np.isnan(self.ordered)
+        starts[:, 1:] &= self.ordered[:, 1:] != self.ordered[:, :-1]
+        return starts
+
+    @cached_property
+    def distinct(self) -> np.ndarray:
+        return self.starts.sum(axis=1)
+
+    @cached_property
+    def whole(self) -> np.ndarray:
+        """Which columns hold only whole numbers or categories, as ids and counters do."""
+        return ~(self.ordered > np.floor(self.ordered)).any(axis=1)
+
+
+def has_classes(targets: Targets) -> bool:
+    return targets.loss in ("log", "softmax")
+
+
+def outcome(targets: Targets, rows: np.ndarray) -> np.ndarray:
+    if has_classes(targets):
+        y = targets.y[rows]
+        return y[:, np.sort(np.argsort(-y.sum(axis=0))[:_MOST_CLASSES])].astype(np.float64)
+    return ranks(_number(targets, rows))[:, None]
+
+
+def _number(targets: Targets, rows: np.ndarray) -> np.ndarray:
+    """A forecast has several outputs, and the first that is known stands for them."""
+    y = targets.y[rows]
+    return y[np.arange(len(y)), np.isnan(y).argmin(axis=1)]
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """From 0 to 1. Ties share their mean rank."""
+    _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[place] / len(values)
+
+
+def some(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` of the rows, at random, in their order."""
+    if len(rows) <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
+
+
+def balanced(targets: Targets, rows: np.ndarray, most: int) -> np.ndarray:
+    """As `some`, but no class crowds out a rare one. AUC does not depend on the classes' shares."""
+    if not has_classes(targets):
+        return some(rows, most)
+    rows = some(rows, _POOL)
+    codes = targets.truth.target[rows]
+    present, counts = np.unique(codes, return_counts=True)
+    each = max(min(most // len(present), max(4 * counts.min(), 200)), 1)
+    return np.sort(np.concatenate([some(rows[codes == code], each) for code in present]))
+
+
+def rows_for(width: int, cells: int, most: int) -> int:
+    """How many rows of this width a budget of cells allows."""
+    return int(np.clip(cells // max(width, 1), 60, most))
