@@ -9,9 +9,9 @@ defaults:
   - dataset: market  # file, market, jane_street_2020, jane_street_2024
   - splitter: auto  # kfold, stratified, group, stratified_group, weight_buckets, walk_forward, column
   - parts/raw@features.raw
-  - features: auto  # raw, blocks, slices, or a list
+  - features: auto  # raw, blocks, slices, pairs, terms, ranks, prune, or a list
   - weights: sqrt  # none, raw, resample
-  - model: [lightgbm, extra_trees, linear, mlp]  # also xgboost, transformer, autoencoder
+  - model: auto  # lightgbm, extra_trees, xgboost, forest, linear, mlp, transformer, autoencoder, or a list
   - blender: auto  # rank, mean
   - decision: auto  # threshold
   - engine: local  # dask

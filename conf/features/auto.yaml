@@ -1,7 +1,11 @@
-# Slice features if there is a dataset.slice, else raw.
+# Each of these steps changes nothing on a table that it does not suit.
 defaults:
+  - pairs
   - slices
+  - terms
   - _self_
 
+pairs:
+  with_time: false  # under drift, a relation between two columns tends to break
 slices:
   optional: true

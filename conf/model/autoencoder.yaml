@@ -6,6 +6,7 @@ defaults:
 autoencoder:
   _target_: outfold.models.networks.Autoencoder
   code: 64
+  learning_rate: 0.003
   layers: 2
   width: 128
   noise: 0.1

@@ -5,3 +5,4 @@ defaults:
 
 extra_trees:
   extra_trees: true
+  feature_fraction: 0.8

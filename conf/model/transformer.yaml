@@ -5,6 +5,7 @@ defaults:
 
 transformer:
   _target_: outfold.models.networks.Transformer
+  learning_rate: 0.003
   layers: 1
   width: 32
   heads: 2

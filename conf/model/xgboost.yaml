@@ -6,12 +6,12 @@ defaults:
 xgboost:
   _target_: outfold.models.xgboost.XGBoost
   rounds: 3000
-  patience: 45
+  patience: 39
   learning_rate: auto
   max_depth: auto
   min_child_weight: auto
   reg_lambda: auto
   colsample_bytree: auto
-  subsample: 1.0
-  max_bin: auto
+  subsample: 0.8
+  max_bin: 63
   device: auto  # a GPU if there is one

@@ -5,12 +5,12 @@ defaults:
 
 _target_: outfold.models.lightgbm.LightGBM
 rounds: 3000
-patience: 45
+patience: 39
 learning_rate: auto
 num_leaves: auto
 min_data_in_leaf: auto
 lambda_l2: auto
 feature_fraction: auto
-bagging_fraction: 1.0
-max_bin: auto
+bagging_fraction: 0.8
+max_bin: 63
 extra_trees: false

@@ -120,7 +120,7 @@ class Experiment:
 
 def _typical_rounds(fits: Mapping[FitName, Fit], model: str) -> tuple[int, ...]:
     chosen = [fit.trace.rounds for name, fit in fits.items() if name.model == model]
-    return tuple(np.ceil(np.median(chosen, axis=0)).astype(int).tolist())
+    return tuple(np.ceil(np.mean(chosen, axis=0)).astype(int).tolist())
 
 
 def _records(fits: Mapping[FitName, Fit]) -> tuple[FitRecord, ...]:

@@ -55,7 +55,7 @@ class Runner:
                     key = f"fit-{fingerprint(fold_key, model, fixed, seed if model.seeded else None)}"
                     keys[FitName(number, name, seed)] = key
                     if key not in found and found.setdefault(key, cached_fit(self.cache, key)) is None:
-                        missing[model.family or key].append(Order(key, name, model, seed, fixed))
+                        missing[model.family or name].append(Order(key, name, model, seed, fixed))
             batches += [Batch(fold_key, family, fold, tuple(orders)) for family, orders in missing.items()]
         found |= self._train(problem, batches)
         return {name: fit for name, key in keys.items() if (fit := found[key]) is not None}

@@ -19,6 +19,7 @@ _STATISTICS = ("slice mean", "slice std", "vs slice")
 class Slices(Step):
     """Adds the mean and standard deviation over the row's slice, and the row's distance from that mean.
 
+    One more column is the mean of those deviations.
     They are taken of each block's component, and of each numeric feature that is in no block. Rows
     whose target is blank count too. In causal mode a row sees itself and the rows above it in the file.
     """
@@ -53,15 +54,17 @@ class Slices(Step):
             ]
         )
         self.scaler_ = Scaler.fit(table.features.values.take(self.sources_, axis=1))
-        self.added_ = tuple(
+        each = tuple(
             Column(f"{columns[at].name} {kind}", columns[at].block, kind)
             for at in self.sources_
             for kind in _STATISTICS
         )
+        self.added_ = (*each, Column("slice spread", "slice spread", "slice std"))
 
     def transform(self, table: Table) -> Features:
         moment = slice_codes(table)
         features, room = table.features.widened(self.added_)
+        room[:, -1] = 0
         for part in row_chunks(len(self.sources_), len(table), cells=1 << 21):
             values = self.scaler_.select(part)(table.features.values.take(self.sources_[part], axis=1))
             known = ~np.isnan(values)
@@ -72,7 +75,8 @@ class Slices(Step):
             mean = total / np.where(count > 0, count, np.nan)
             std = np.sqrt(np.maximum(squares - total * mean, 0) / np.maximum(count - 1, 1))
             for offset, statistic in enumerate((mean, std, values - mean)):
-                room[:, offset :: len(_STATISTICS)][:, part] = statistic
+                room[:, offset : -1 : len(_STATISTICS)][:, part] = statistic
+            room[:, -1] += np.nansum(std, axis=1) / len(self.sources_)
         return features
 
 

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from outfold.data.table import Features, Targets
-from outfold.models.iterative import Iterative, require_positive
+from outfold.models.iterative import Auto, Iterative, require_positive
 from outfold.models.losses import Link, custom_gradients
 from outfold.models.model import FoldData, Trace
-from outfold.models.signal import Capacity, capacity_for
+from outfold.models.signal import Capacity, tree_capacity
 
-Auto = Literal["auto"]
 # From the training rows' margins to the gradient and the hessian.
 Descent = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
@@ -31,7 +30,7 @@ class Growing(Protocol):
 class Boosted(Iterative):
     rounds: int
     learning_rate: float | Auto
-    max_bin: int | Auto
+    max_bin: int
     extra: dict[str, Any] = field(default_factory=dict)  # any other parameter of the library
     booster_: bytes = field(init=False)
 
@@ -45,7 +44,7 @@ class Boosted(Iterative):
         label, held_label = (_flat(link.label(each.y)) for each in (data.targets, data.held_targets))
         weight, gradients = data.targets.weight[:, 0], custom_gradients(self.objective, seed)
         descent = None if gradients is None else lambda margin: gradients(label, margin, weight)
-        capacity = data.shared("capacity", lambda: capacity_for(data.features, data.targets))
+        capacity = tree_capacity(data)
         booster, stopping = self._start(data, label, held_label, capacity, seed), self._early_stopping(data)
         for done in range(1, self.rounds + 1):
             booster.add_round(descent)
@@ -76,10 +75,6 @@ class Boosted(Iterative):
             return replace(link, offset=np.zeros_like(link.offset) - self._weighting_shift)
         # Pearson's margins are in standard deviations of the label; this is their slope in log odds.
         return replace(link, scale=1 / float(targets.y.std())) if self.objective == "pearson" else link
-
-
-def settle(setting: Any, automatic: object) -> Any:
-    return automatic if setting == "auto" else setting
 
 
 def _flat(label: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The settings and checks that boosters and networks have in common."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from outfold.metrics.catalogue import find_metric
 from outfold.models.losses import Link, Objective, check_objective, scale_free_metric
 from outfold.models.model import FoldData, Model
 from outfold.models.stopping import EarlyStopping
+
+Auto = Literal["auto"]
 
 
 @dataclass(kw_only=True)
@@ -36,6 +38,10 @@ class Iterative(Model):
     def _weighting_shift(self) -> float:
         """Weighting the positives adds this to the log odds. Taking it off keeps outputs probabilities."""
         return float(np.log(self.scale_pos_weight))
+
+
+def settle(setting: Any, automatic: object) -> Any:
+    return automatic if setting == "auto" else setting
 
 
 def require_positive(settings: object, *names: str) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 
 from outfold.data.table import Loss, Targets
 from outfold.errors import UserError, nearest
-from outfold.models.boosted import Auto, Boosted, Descent, Growing, settle
+from outfold.models.boosted import Boosted, Descent, Growing
+from outfold.models.iterative import Auto, settle
 from outfold.models.losses import logit
 from outfold.models.model import FoldData
 from outfold.models.signal import Capacity
@@ -27,6 +28,7 @@ _OURS = {
     "categorical_feature": "dataset.categorical",
 }
 _ROWS_FOR_THREADS = 1000
+_ROWS_FOR_BINS = 20_000
 
 
 @dataclass(kw_only=True)
@@ -78,8 +80,9 @@ class LightGBM(Boosted):
         import lightgbm
 
         binning = {
-            "max_bin": settle(self.max_bin, capacity.bins),
+            "max_bin": self.max_bin,
             "feature_pre_filter": False,  # it would tie the bins to one min_data_in_leaf
+            "bin_construct_sample_cnt": _ROWS_FOR_BINS,
             "data_random_seed": 0,
             "verbose": -1,
         } | self.extra
@@ -105,19 +108,21 @@ class LightGBM(Boosted):
         return _Growing(booster, data.targets.loss if self.objective == "loss" else None)
 
     def _parameters(self, data: FoldData, capacity: Capacity, seed: int) -> dict[str, Any]:
+        boldness = 1.5 if self.extra_trees else 1  # random split points already hold a tree back
         return {
             "objective": _OBJECTIVES[data.targets.loss] if self.objective == "loss" else "none",
             "num_class": data.targets.y.shape[1],
             "alpha": 1.0,  # Huber's bend, in standard deviations
             "scale_pos_weight": self.scale_pos_weight,
-            "learning_rate": settle(self.learning_rate, capacity.learning_rate),
+            "learning_rate": settle(self.learning_rate, capacity.learning_rate * boldness),
             "num_leaves": settle(self.num_leaves, capacity.leaves),
-            "min_data_in_leaf": settle(self.min_data_in_leaf, capacity.leaf_rows),
+            "min_data_in_leaf": settle(self.min_data_in_leaf, round(capacity.leaf_rows / boldness)),
             "lambda_l2": settle(self.lambda_l2, capacity.l2),
             "feature_fraction": settle(self.feature_fraction, capacity.column_share),
             "bagging_fraction": self.bagging_fraction,
             "bagging_freq": int(self.bagging_fraction < 1),
             "extra_trees": self.extra_trees,
+            "cat_smooth": 30,
             "metric": "none",
             "seed": seed,
             "num_threads": data.threads,

@@ -9,6 +9,7 @@ from outfold.data.table import Features, row_chunks
 from outfold.models.dense import DenseEncoder
 from outfold.models.losses import Link, row_losses
 from outfold.models.model import FoldData, Model, Trace
+from outfold.models.signal import dense_encoder
 from outfold.models.stopping import EarlyStopping
 
 
@@ -31,7 +32,7 @@ class Linear(Model):
     def fit(self, data: FoldData, seed: int) -> Trace:
         from scipy.optimize import minimize
 
-        self.encoder_ = data.shared("dense", lambda: DenseEncoder.fit(data.features))
+        self.encoder_ = dense_encoder(data)
         width = len(self.encoder_.sources)
         rows = np.arange(0, len(data.features), -(-len(data.features) * width // self.max_cells))
         inputs, held = self.encoder_(data.features.values[rows]), self.encoder_(data.held_features.values)

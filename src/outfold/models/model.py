@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from outfold.data.table import Features, Targets
+from outfold.data.table import Features, Table, Targets
 
 T = TypeVar("T")
 
@@ -65,6 +65,10 @@ class Model:
     @property
     def seeded(self) -> bool:
         """Whether the seed matters. If not, the model is fitted once a fold."""
+        return True
+
+    def applies_to(self, table: Table) -> bool:
+        """Return False to be left out of a run."""
         return True
 
     def check(self, targets: Targets) -> None:

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from outfold.data.table import Features, Targets, row_chunks
 from outfold.errors import UserError
 from outfold.models.dense import DenseEncoder
-from outfold.models.iterative import Iterative, require_positive
+from outfold.models.iterative import Auto, Iterative, require_positive
 from outfold.models.losses import Link
 from outfold.models.model import FoldData, Trace
+from outfold.models.signal import WEAK, dense_encoder, strength
 
 if TYPE_CHECKING:
     from torch import nn
@@ -24,6 +25,8 @@ class Layout:
     numeric: int  # the first columns are RankGauss numbers; the rest are flags
     block: np.ndarray  # the block of each column, counted from 0
     outputs: int
+    rows: int  # trained on
+    weak: bool  # whether the signal is too weak to pay for a large network
 
 
 @dataclass(kw_only=True)
@@ -32,11 +35,11 @@ class Network(Iterative):
 
     family = "dense"
 
-    epochs: int
-    batch_size: int | Literal["auto"]
+    epochs: int | Auto
+    batch_size: int | Auto
     learning_rate: float
     weight_decay: float
-    averaging: float  # the saved weights are a running average over about this many epochs
+    averaging: float  # the saved weights are a running average over about this many checks
     group_dropout: float
     contrastive: float
     device: str
@@ -59,10 +62,16 @@ class Network(Iterative):
     def fit(self, data: FoldData, seed: int) -> Trace:
         from outfold.models.nets.loop import train
 
-        self.encoder_ = data.shared("dense", lambda: DenseEncoder.fit(data.features))
+        self.encoder_ = dense_encoder(data)
         blocks = [data.features.columns[at].block for at in self.encoder_.sources]
         block = np.unique(blocks, return_inverse=True)[1]
-        self.layout_ = Layout(len(self.encoder_.numeric), block, data.targets.y.shape[1])
+        self.layout_ = Layout(
+            len(self.encoder_.numeric),
+            block,
+            data.targets.y.shape[1],
+            len(data.features),
+            strength(data) < WEAK,
+        )
         self.link_ = Link.fit(data.targets)
         stopping = self._early_stopping(data)
         self.weights_ = train(self, data, stopping, seed)
@@ -89,9 +98,10 @@ class Network(Iterative):
 @dataclass(kw_only=True)
 class MLP(Network):
     layers: int
-    width: int
-    members: int
-    embedding: int | Literal["auto"]
+    width: int | Auto
+    members: int | Auto
+    sparsity: float
+    embedding: int | Auto
     dropout: float
     batch_norm: bool
 

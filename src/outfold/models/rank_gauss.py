@@ -44,6 +44,9 @@ class RankGauss:
         rise, run = np.diff(normal, axis=0, append=normal[-1:]), np.diff(knots, axis=0, append=knots[-1:])
         return cls(knots, normal, np.divide(rise, run, out=np.zeros_like(rise), where=run > 1e-30))
 
+    def select(self, columns: list[int]) -> "RankGauss":
+        return RankGauss(*(each.take(columns, axis=1) for each in (self.knots, self.normal, self.slope)))
+
     def __call__(self, values: np.ndarray) -> np.ndarray:
         width = values.shape[1]
         result, column = np.empty(values.shape, np.float32), np.arange(width)

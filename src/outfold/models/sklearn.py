@@ -9,6 +9,7 @@ from outfold.data.table import Features, Targets
 from outfold.errors import UserError
 from outfold.models.dense import DenseEncoder
 from outfold.models.model import FoldData, Model
+from outfold.models.signal import dense_encoder
 
 
 @dataclass
@@ -39,7 +40,7 @@ class SklearnModel(Model):
             raise UserError(f"{name} takes no sample weights. Set weights=none, or choose another estimator.")
 
     def fit(self, data: FoldData, seed: int) -> None:
-        self.encoder_ = data.shared("dense", lambda: DenseEncoder.fit(data.features))
+        self.encoder_ = dense_encoder(data)
         self.estimator.set_params(**dict.fromkeys(self._seed_keys, seed))
         y, weight = data.targets.y, data.targets.weight[:, 0]
         self.classes_ = 0 if data.targets.task == "regression" else max(y.shape[1], 2)

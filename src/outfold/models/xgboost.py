@@ -10,7 +10,8 @@ import numpy as np
 
 from outfold.data.table import Features, Targets
 from outfold.errors import UserError, nearest
-from outfold.models.boosted import Auto, Boosted, Descent, Growing, settle
+from outfold.models.boosted import Boosted, Descent, Growing
+from outfold.models.iterative import Auto, settle
 from outfold.models.model import FoldData
 from outfold.models.signal import Capacity
 
@@ -118,7 +119,7 @@ class XGBoost(Boosted):
             "reg_lambda": settle(self.reg_lambda, capacity.l2),
             "colsample_bytree": settle(self.colsample_bytree, capacity.column_share),
             "subsample": self.subsample,
-            "max_bin": settle(self.max_bin, capacity.bins),
+            "max_bin": self.max_bin,
             "device": settle(self.device, "cuda" if shutil.which("nvidia-smi") else "cpu"),
             "seed": seed,
             "nthread": data.threads,

@@ -28,7 +28,7 @@ from outfold.tasks.task import Task
 
 def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
     """Raises whatever can be known to be wrong before training."""
-    table, task = dataset.table, dataset.task
+    table, task, dated = dataset.table, dataset.task, dataset.table.roles.time is not None
     steps = [
         each if isinstance(each, Step) else SklearnStep(each)
         for each in build_each(config["features"], "features").values()
@@ -39,11 +39,11 @@ def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
         problem,
         dataset.schema,
         _splitter(config["splitter"], dataset),
-        build_models(config, task),
+        {name: model for name, model in build_models(config, task).items() if model.applies_to(table)},
         _seeds(config["seeds"]),
-        build_head(config, task),
+        build_head(config, task, dated),
         find_metric(metric_spec(config, task), task.name),
-        _refit(config["refit"], dated=table.roles.time is not None),
+        _refit(config["refit"], dated),
         (*dataset.notes, *_notes(problem)),
     )
     experiment.check()
@@ -58,13 +58,16 @@ def build_models(config: Mapping[str, Any], task: Task) -> dict[str, Model]:
     }
 
 
-def build_head(config: Mapping[str, Any], task: Task) -> Head:
+def build_head(config: Mapping[str, Any], task: Task, dated: bool) -> Head:
     node = config["decision"]
     decision: Decision = build(node, "decision") if "_target_" in node else _auto_decision(node, task)
     if task.name not in decision.tasks:
         suits = " and ".join(decision.tasks)
         raise UserError(f"This decision rule suits {suits}, not a {task.name} task. Use decision=auto.")
-    return Head(build(config["blender"], "blender"), task.calibrator(), decision)
+    blender = dict(config["blender"])
+    if blender.get("shrinkage") == "auto":  # under drift, which model did best is a poor guide
+        blender["shrinkage"] = 0.6 if dated else 0.1
+    return Head(build(blender, "blender"), task.calibrator(), decision)
 
 
 def build_runner(config: Mapping[str, Any], progress: Progress | None = None) -> Runner:

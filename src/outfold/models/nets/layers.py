@@ -30,6 +30,9 @@ class Dropout(nn.Module):
         return x * self.pool[start : start + x.numel()].view(x.shape)
 
 
+def activation(width: int, dropout: float, batch_norm: bool) -> nn.Sequential:
+    return nn.Sequential(*([nn.BatchNorm1d(width)] if batch_norm else []), nn.SiLU(), Dropout(dropout))
+
+
 def hidden_layer(inputs: int, width: int, dropout: float, batch_norm: bool) -> nn.Sequential:
-    norm = [nn.BatchNorm1d(width)] if batch_norm else []
-    return nn.Sequential(nn.Linear(inputs, width), *norm, nn.SiLU(), Dropout(dropout))
+    return nn.Sequential(nn.Linear(inputs, width), activation(width, dropout, batch_norm))

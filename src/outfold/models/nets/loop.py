@@ -2,25 +2,46 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.optim.adamw import adamw
 
 from outfold.data.table import Features, row_chunks
 from outfold.errors import UserError
 from outfold.models.dense import DenseEncoder
+from outfold.models.iterative import settle
 from outfold.models.model import FoldData
 from outfold.models.nets.objective import BatchLoss
+from outfold.models.nets.optimiser import AveragedAdamW
 from outfold.models.networks import Network
 from outfold.models.stopping import EarlyStopping
 
 _SCORING_ROWS = 2048
 
 
+@dataclass(frozen=True)
+class _Schedule:
+    """Counts steps. Checks go by steps, because a large table may overfit within its first epoch."""
+
+    per_epoch: int
+    between_checks: int
+    checks: int
+
+    @classmethod
+    def of(cls, network: Network, rows: int) -> Self:
+        usual = 256 if rows < 12_000 else 512 if rows < 100_000 else 1024 if rows < 500_000 else 4096
+        per_epoch = max(rows // max(settle(network.batch_size, min(usual, rows // 8)), 2), 1)
+        steps = max(800, 5 * per_epoch) if network.epochs == "auto" else network.epochs * per_epoch
+        between_checks = min(max(min(3 * per_epoch, 50), per_epoch // 6), steps)
+        return cls(per_epoch, between_checks, round(steps / between_checks))
+
+
 def train(network: Network, data: FoldData, stopping: EarlyStopping, seed: int) -> dict[str, np.ndarray]:
-    """The averaged weights at the epoch that `stopping` picks."""
+    """The averaged weights at the check that `stopping` picks."""
     device = _device(network.device)
     dtype = torch.bfloat16 if _has_bfloat16(device) else torch.float32
     inputs, held = data.shared(
@@ -29,26 +50,29 @@ def train(network: Network, data: FoldData, stopping: EarlyStopping, seed: int) 
             _encode(network.encoder_, each, device, dtype) for each in (data.features, data.held_features)
         ],
     )
-    size = _batch_size(len(inputs)) if network.batch_size == "auto" else network.batch_size
-    steps = max(
-        len(inputs) // max(size, 2), 1
-    )  # leftover rows join the batches, so none is too small to normalise
+    schedule = _Schedule.of(network, len(inputs))
     autocast = torch.autocast(device.type, dtype, enabled=dtype != torch.float32, cache_enabled=False)
     best: dict[str, np.ndarray] = {}
     with _torch_state(seed, data.threads):
         module, averaged = (network.build(network.layout_).to(device) for _ in range(2))
-        optimiser = _AveragedAdamW(module, averaged.eval(), network, steps)
+        memory = network.averaging * schedule.between_checks
+        optimiser = AveragedAdamW(
+            module, averaged.eval(), network.learning_rate, network.weight_decay, memory
+        )
         loss_of = BatchLoss(network, data.targets, device, seed)
         block = torch.tensor(network.layout_.block, device=device)
-        for epoch in range(1, network.epochs + 1):
-            order = _shuffle(len(inputs), data.targets.truth.query if network.contrastive else None)
-            for rows in _batches(order.to(device), steps):
+        batches = _batches(
+            len(inputs), schedule.per_epoch, data.targets.truth.query if network.contrastive else None
+        )
+        for check in range(1, schedule.checks + 1):
+            for rows in islice(batches, schedule.between_checks):
+                rows = rows.to(device)
                 with autocast:
                     output = module(drop_blocks(inputs.index_select(0, rows), block, network.group_dropout))
                 optimiser.step(loss_of(output, rows))
             with autocast:
-                finished = stopping.should_stop(epoch, lambda: network.output(margins(averaged, held)))
-            if stopping.best_round == epoch:
+                finished = stopping.should_stop(check, lambda: network.output(margins(averaged, held)))
+            if stopping.best_round == check:
                 best = {name: each.cpu().numpy().copy() for name, each in averaged.state_dict().items()}
             if finished:
                 break
@@ -78,62 +102,16 @@ def drop_blocks(x: Tensor, block: Tensor, share: float) -> Tensor:
     return x * (kept / (1 - share)).to(x.dtype).index_select(0, block).T
 
 
-class _AveragedAdamW:
-    """Fused AdamW, and a running average of the weights that does a decaying rate's work at any epoch.
-
-    It calls torch's functional form, because the optimiser classes import the compiler, which takes
-    longer than a small fit.
-    """
-
-    def __init__(self, module: nn.Module, averaged: nn.Module, network: Network, steps: int) -> None:
-        self._weights = list(module.parameters())
-        self._mean, self._square = ([torch.zeros_like(each) for each in self._weights] for _ in range(2))
-        self._counts = [each.new_zeros(()) for each in self._weights]
-        self._now, self._average = (
-            [each for each in source.state_dict().values() if each.is_floating_point()]
-            for source in (module, averaged)
-        )
-        self._network, self._memory, self._done = network, max(network.averaging * steps, 1), 0
-
-    def step(self, loss: Tensor) -> None:
-        gradients = torch.autograd.grad(loss, self._weights, materialize_grads=True)
-        self._done += 1
-        with torch.no_grad():
-            adamw(
-                self._weights,  # type: ignore[arg-type]
-                [each.contiguous() for each in gradients],
-                self._mean,
-                self._square,
-                [],
-                self._counts,
-                fused=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.99,
-                lr=self._network.learning_rate,
-                weight_decay=self._network.weight_decay,
-                eps=1e-8,
-                maximize=False,
-            )
-            torch._foreach_lerp_(self._average, self._now, 1 / min(self._done, self._memory))
-
-
-def _batch_size(rows: int) -> int:
-    return int(np.clip(rows // 40, 32, 1024 if rows < 400_000 else 4096))
-
-
-def _shuffle(rows: int, query: np.ndarray | None) -> Tensor:
-    """With queries, rows come in pairs from one query."""
-    order = torch.randperm(rows)
-    if query is None:
-        return order
-    pairs = order[torch.tensor(query)[order].argsort(stable=True)][: rows // 2 * 2].view(-1, 2)
-    return pairs[torch.randperm(len(pairs))].flatten()
-
-
-def _batches(order: Tensor, steps: int) -> tuple[Tensor, ...]:
-    """Nearly even batches that start at even places, so that pairs stay whole."""
-    return order.tensor_split([2 * (len(order) // 2 * step // steps) for step in range(1, steps)])
+def _batches(rows: int, per_epoch: int, query: np.ndarray | None) -> Iterator[Tensor]:
+    """Endless, and nearly even, so that none is too small to normalise. With queries, rows come in pairs
+    from one query."""
+    starts = [2 * (rows // 2 * batch // per_epoch) for batch in range(1, per_epoch)]
+    while True:
+        order = torch.randperm(rows)
+        if query is not None:
+            pairs = order[torch.tensor(query)[order].argsort(stable=True)][: rows // 2 * 2].view(-1, 2)
+            order = pairs[torch.randperm(len(pairs))].flatten()
+        yield from order.tensor_split(starts)
 
 
 def _encode(encoder: DenseEncoder, features: Features, device: torch.device, dtype: torch.dtype) -> Tensor:

@@ -1,42 +1,55 @@
-"""An MLP whose members share their weights, as in TabM, on periodic embeddings of the numbers."""
+"""An MLP whose members share their weights, as in TabM, on gated periodic embeddings, as in RealMLP."""
 
 import math
 
 import torch
 from torch import Tensor, nn
 
-from outfold.models.nets.layers import Output, hidden_layer
+from outfold.models.iterative import settle
+from outfold.models.nets.layers import Output, activation, hidden_layer
 from outfold.models.networks import MLP, Layout
+
+# Gates and waves are stored divided by this, so that they learn this much faster than the layers.
+_HASTE = 3.0
+_MOST_EMBEDDED = 200
 
 
 class SharedMLP(nn.Module):
     def __init__(self, settings: MLP, layout: Layout) -> None:
         super().__init__()
-        size = settings.embedding if settings.embedding != "auto" else min(4, 200 // max(layout.numeric, 1))
-        self.numeric = layout.numeric
-        self.frequency = nn.Parameter(torch.randn(size, layout.numeric))
-        self.phase = nn.Parameter(2 * math.pi * torch.rand(size, layout.numeric))
-        width, members = settings.width, settings.members
-        self.first = hidden_layer(
-            len(layout.block) + size * layout.numeric, width, settings.dropout, settings.batch_norm
-        )
-        self.view = nn.Parameter(torch.randint(2, (members, width)) * 2.0 - 1)
+        width = settle(settings.width, 64 if layout.weak else 96)
+        members = settle(settings.members, 4 if layout.weak else 8)
+        waves = settle(settings.embedding, 0 if layout.weak or layout.numeric > _MOST_EMBEDDED else 4)
+        self.sparsity = settings.sparsity * min(1, 200 / math.sqrt(layout.rows))
+        self.frequency = nn.Parameter(1.5 * torch.randn(waves, layout.numeric) / _HASTE)
+        self.phase = nn.Parameter(2 * math.pi * torch.rand(waves, layout.numeric) / _HASTE)
+        gates = torch.cat([torch.ones(len(layout.block)), torch.full((self.phase.numel(),), 0.3)])
+        self.gate = nn.Parameter(gates / _HASTE)
+        self.first = nn.Linear(len(gates), width)
+        self.scale = nn.Parameter(torch.randn(members, 1, width).sign())
+        self.shift = nn.Parameter(torch.zeros(members, 1, width))
         self.body = nn.Sequential(
+            activation(width, settings.dropout, settings.batch_norm),
             *(
                 hidden_layer(width, width, settings.dropout, settings.batch_norm)
-                for _ in range(settings.layers - 1)
-            )
+                for _ in range(1, settings.layers)
+            ),
         )
-        self.head = nn.Parameter(torch.randn(members, width, layout.outputs) * 0.1 / math.sqrt(width))
-        self.bias = nn.Parameter(torch.zeros(members, 1, layout.outputs))
+        self.head = nn.Parameter(0.3 / math.sqrt(width) * torch.randn(members, width, layout.outputs))
 
     def forward(self, x: Tensor) -> Output:
-        if len(self.frequency):
-            waves = torch.cos(
-                x[:, None, : self.numeric] * self.frequency + self.phase
-            )  # (batch, size, numeric)
-            x = torch.cat([x, waves.flatten(1).to(x.dtype)], dim=1)
-        shared = self.first(x)  # (batch, width)
-        views = shared * self.view[:, None].to(shared.dtype)  # (members, batch, width)
+        if self.phase.numel():
+            frequency, phase = ((_HASTE * each).to(x.dtype) for each in (self.frequency, self.phase))
+            waves = torch.addcmul(
+                phase, x[:, None, : phase.shape[1]], frequency
+            ).cos()  # (batch, waves, numeric)
+            x = torch.cat([x, waves.flatten(1)], dim=1)
+        gate = _HASTE * self.gate
+        # Gating the weights, not the batch, spares a gradient for every input.
+        shared = nn.functional.linear(x, self.first.weight * gate, self.first.bias)  # (batch, width)
+        views = torch.addcmul(
+            self.shift.to(x.dtype), shared, self.scale.to(x.dtype)
+        )  # (members, batch, width)
         hidden = self.body(views.flatten(0, 1)).view_as(views)
-        return Output(torch.baddbmm(self.bias, hidden, self.head).transpose(0, 1), shared)
+        penalty = self.sparsity * gate.abs().sum() if self.training else 0.0
+        return Output(torch.bmm(hidden, self.head).transpose(0, 1), shared, penalty)

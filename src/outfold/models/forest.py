@@ -1,0 +1,70 @@
+"""Extremely randomised trees, grown deep. On small tables they catch local structure that boosting smooths."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from outfold.data.table import Features, Table, row_chunks
+from outfold.models.dense import DenseEncoder
+from outfold.models.model import FoldData, Model
+from outfold.models.signal import dense_encoder, strength
+
+_MOST_LEAVES = 1500
+_DOUBT = 0.01  # trees that all agree are still not certain
+
+
+@dataclass(kw_only=True)
+class Forest(Model):
+    """scikit-learn grows the trees. They are kept as arrays, which load safely and score one row quickly."""
+
+    trees: int
+    column_share: float
+    skip_above_rows: int | None
+    encoder_: DenseEncoder = field(init=False)
+    roots_: np.ndarray = field(init=False)
+    column_: np.ndarray = field(init=False)  # for each node of all trees; negative in a leaf
+    threshold_: np.ndarray = field(init=False)
+    children_: np.ndarray = field(init=False)  # (nodes, 2)
+    value_: np.ndarray = field(init=False)  # (nodes, outputs)
+
+    def applies_to(self, table: Table) -> bool:
+        return self.skip_above_rows is None or len(table) <= self.skip_above_rows
+
+    def fit(self, data: FoldData, seed: int) -> None:
+        from sklearn.ensemble import ExtraTreesRegressor
+
+        self.encoder_, y = dense_encoder(data), data.targets.y
+        forest = ExtraTreesRegressor(
+            self.trees,
+            min_samples_leaf=max(len(y) // _MOST_LEAVES, int(0.3 / max(strength(data), 0.01)), 1),
+            max_features=self.column_share,
+            random_state=seed,
+            n_jobs=data.threads,
+        )
+        forest.fit(self.encoder_(data.features.values), y.squeeze(), data.targets.weight[:, 0])
+        trees = [each.tree_ for each in forest.estimators_]
+        self.roots_ = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
+        self.column_ = np.concatenate([tree.feature for tree in trees], dtype=np.int32)
+        self.threshold_ = np.concatenate([tree.threshold for tree in trees])
+        children = [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
+        self.children_ = np.concatenate(list(map(np.add, children, self.roots_)), dtype=np.int32)
+        self.value_ = np.concatenate([tree.value[:, :, 0] for tree in trees], dtype=np.float32)
+        if data.targets.loss in ("log", "softmax"):
+            self.value_ += _DOUBT * (y.mean(axis=0) - self.value_)
+
+    def predict(self, features: Features) -> np.ndarray:
+        chunks = row_chunks(len(features), len(self.roots_), cells=1 << 16)
+        return np.concatenate([self._descend(self.encoder_(features.values[rows])) for rows in chunks])
+
+    def _descend(self, inputs: np.ndarray) -> np.ndarray:
+        """All rows go down all trees together."""
+        leaf = np.repeat(self.roots_, len(inputs))
+        moving, node = np.arange(len(leaf)), leaf.copy()
+        start = np.tile(np.arange(len(inputs)) * inputs.shape[1], len(self.roots_))
+        while len(moving):
+            column = self.column_.take(node)
+            if len(inner := np.flatnonzero(column >= 0)) < len(node):
+                leaf[moving] = node
+                moving, node, start, column = (each.take(inner) for each in (moving, node, start, column))
+            node = self.children_.take(2 * node + (inputs.take(start + column) > self.threshold_.take(node)))
+        return self.value_[leaf].reshape(len(self.roots_), len(inputs), -1).mean(axis=0)
