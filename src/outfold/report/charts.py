@@ -9,7 +9,7 @@ import pandas as pd
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
-from outfold.report.canvas import Canvas, category_axis, text_width
+from outfold.report.canvas import PLOT_HEIGHT, Canvas, category_axis, text_width
 from outfold.report.scales import (
     BLUE_TO_RED,
     DIVERGING,
@@ -101,12 +101,12 @@ def bars(labels: Sequence[object], values: Series, x_label: str = "", errors: Ar
     tight = axis_over([[0.0], *ends], margin=0)
     x = axis_over([[tight.low, tight.high + (tight.high - tight.low) * 0.24]], x_label, margin=0)
     colours = dict(zip(series, cycle(PALETTE)))
-    height = max(len(labels), 1) * (8 + 12 * len(series)) + 30 / max(len(labels), 1)
+    height = max(len(labels) * (6 + 12 * len(series)), min(44 * len(labels), PLOT_HEIGHT), 44)
     canvas = Canvas(x, category_axis(labels), [each for each in colours.items() if each[0]], height, "x")
-    thickness = 0.76 / max(len(series), 1)
+    thickness = 0.7 / max(len(series), 1)
     for place, (name, lengths) in enumerate(series.items()):
         for row in np.flatnonzero(np.isfinite(lengths)):
-            length, error, middle = lengths[row], errors[row], row - 0.38 + (place + 0.5) * thickness
+            length, error, middle = lengths[row], errors[row], row - 0.35 + (place + 0.5) * thickness
             canvas.box([0, length], [middle - thickness / 2, middle + thickness / 2], colours[name])
             if error:
                 canvas.line([length - error, length + error], [middle, middle], INK, 1.2)
@@ -150,7 +150,7 @@ def heatmap(
     key = [(number(-largest, 2), DIVERGING[0])] * bool((cells < 0).any())
     key += [("0", "#f1f4f8"), (number(largest, 2), SEQUENTIAL[-1])]
     fits = bool(written) and max(map(text_width, written)) * n_columns < 330 and n_rows <= 20
-    height = 205 if n_rows <= 10 else 270
+    height = PLOT_HEIGHT if n_rows <= 10 else 270
     canvas = Canvas(x, y, key if shares is None and not fits else (), height, grid="")
     steps = np.round(np.nan_to_num(strength).clip(-1, 1) * 16)
     size = f"{canvas.width / max(n_columns, 1):.4f} {height / max(n_rows, 1):.4f}"
@@ -226,7 +226,7 @@ def _with_markers(canvas: Canvas, markers: Sequence[Marker]) -> Markup:
     for order, marker in enumerate(markers):
         if marker.y is not None and np.isfinite(marker.y):
             canvas.line([x.low, x.high], [marker.y, marker.y], GREY, 1.2, dashed=True)
-            canvas.text(canvas.left + canvas.width, float(canvas.down(marker.y)) - 8, marker.label, "end")
+            canvas.text(canvas.left + 3, float(canvas.down(marker.y)) - 8, marker.label, "start")
         if marker.x is not None and np.isfinite(at := as_numbers(marker.x).item()):
             canvas.line([at, at], [y.low, y.high], GREY, 1.2, dashed=True)
             side, anchor = (-4, "end") if x.share(at) > 0.7 else (4, "start")

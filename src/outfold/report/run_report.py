@@ -1,12 +1,36 @@
-"""report.html"""
+"""report.html: what a run scored, and the pictures that say how far to trust it."""
 
-from html import escape
+from collections.abc import Callable
 
+from outfold.report import predictions, training
+from outfold.report.headline import headline
+from outfold.report.page import Finding, Section, write_page
 from outfold.runs.run import Run
+
+Part = Callable[[Run], list[Section]]
+
+_BY_TASK: dict[str, Part] = {
+    "binary": predictions.binary_sections,
+    "multiclass": predictions.multiclass_sections,
+    "regression": predictions.regression_sections,
+}
 
 
 def write_report(run: Run) -> None:
-    rows = "".join(
-        f"<tr><td>{escape(name)}</td><td>{value:g}</td></tr>" for name, value in run.metrics.items()
+    of_task = _BY_TASK.get(run.info.task, lambda run: [])
+    parts = (headline, of_task, training.stability_sections, training.making_sections)
+    oof = run.validation.oof
+    subtitle = (
+        f"{run.info.task.capitalize()} task on {', '.join(run.predictor.schema.roles.target)} · "
+        f"{len(oof.validated):,} rows scored out of fold · {', '.join(oof.votes.scores)}"
     )
-    (run.folder / "report.html").write_text(f"<!doctype html><table>{rows}</table>", "utf-8")
+    sections = [section for part in parts for section in _drawn(part, run)]
+    write_page(run.folder / "report.html", run.info.name, sections, subtitle)
+
+
+def _drawn(part: Part, run: Run) -> list[Section]:
+    """Hours of training must not be lost to a picture, so a failure is shown in the part's place."""
+    try:
+        return part(run)
+    except Exception as error:
+        return [Section("", [Finding(f"This part of the page could not be drawn: {error!r}", "warning")])]
