@@ -23,3 +23,11 @@ class Finding:
 
 def ignore_it(name: str) -> str:
     return f"Unless it is known when the prediction is made, add '{name}' to dataset.ignore."
+
+
+def one_for_each_column(findings: list[Finding]) -> list[Finding]:
+    """Leaks before warnings. Among equals, the first finding is taken to explain its column best."""
+    kept: dict[tuple[str, ...], Finding] = {}
+    for finding in sorted(findings, key=lambda finding: finding.level != "leak"):
+        kept.setdefault(finding.columns, finding)
+    return list(kept.values())

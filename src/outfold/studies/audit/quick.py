@@ -1,6 +1,7 @@
 """The checks that cost next to nothing at any size, which every training run makes."""
 
 from outfold.engine.problem import Problem
+from outfold.studies.audit.findings import one_for_each_column
 from outfold.studies.audit.giveaway import by_blanks, by_values, skill_alone
 from outfold.studies.audit.identifiers import label_keys, role_copies
 from outfold.studies.audit.sample import Sample, balanced, rows_for
@@ -20,6 +21,5 @@ def quick_findings(problem: Problem) -> list[str]:
         *by_blanks(sample),
         *by_values(sample, skill_alone(sample, None if group is None else group[sample.rows])),
     ]
-    first = {finding.columns: finding for finding in reversed(findings)}
-    kept = [finding for finding in findings if first[finding.columns] is finding][:_MOST_SENTENCES]
+    kept = one_for_each_column(findings)[:_MOST_SENTENCES]
     return [f"{finding.sentence} `outfold audit` looks closer." for finding in kept]

@@ -1,0 +1,119 @@
+"""Runs every check on one problem."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from outfold.data.table import Table
+from outfold.engine.problem import Problem
+from outfold.splitters.folds import Splitter
+from outfold.studies.audit import splits
+from outfold.studies.audit.dominance import confirmed, dominant
+from outfold.studies.audit.drift import Drift, measure_drift
+from outfold.studies.audit.findings import Finding, one_for_each_column
+from outfold.studies.audit.giveaway import by_blanks, by_values, skill_alone
+from outfold.studies.audit.identifiers import role_copies
+from outfold.studies.audit.probe import CELLS, ROWS, Probe, cuts_within
+from outfold.studies.audit.sample import Sample, balanced, rows_for, some
+from outfold.studies.audit.steps import check_steps
+from outfold.studies.audit.twins import find_twins
+
+_STRONGEST_SHOWN, _FEWEST_GROUPS = 15, 300
+
+
+@dataclass(frozen=True)
+class Audit:
+    rows: int
+    sampled: int  # the rows that the small models saw
+    measure: str  # of every score below but the drift's
+    score: float | None  # a small model's, on the run's own folds
+    findings: list[Finding]  # leaks first
+    strongest: dict[str, float]  # single columns' scores
+    flattery: list[splits.Flattery]
+    drift: Drift | None
+
+    @property
+    def leaks(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.level == "leak"]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"passed": not self.leaks, **asdict(self)}
+
+
+def audit_problem(
+    problem: Problem,
+    splitter: Splitter,
+    dates: Collection[str] = (),
+    new: Table | None = None,
+    accept: Collection[str] = (),
+) -> Audit:
+    """`dates` names the features that the file holds as dates. A column in `accept` fails nothing."""
+    drift = None if new is None else measure_drift(problem.table, new)
+    folds = [(fold.train, fold.valid) for fold in problem.folds(splitter)]
+    most = rows_for(len(problem.table.features.columns), CELLS, ROWS)
+    probe = Probe(Sample.of(problem, _probe_rows(problem, most)))
+    sample, cuts = probe.sample, cuts_within(folds, probe.sample.rows)
+    full = probe.score(cuts)
+
+    even, group = Sample.of(problem, balanced(problem.targets, problem.rows, most)), problem.structure.group
+    skill = skill_alone(even, None if group is None else group[even.rows])
+    alone = dict(zip(even.features.names, skill.tolist(), strict=True))
+    named = role_copies(problem.table, sample)
+    suspicions = _undeclared(problem, probe, full.skill, dates, {each.columns[0] for each in named})
+    findings = one_for_each_column(
+        [
+            *(finding for finding, _ in suspicions if finding.level == "leak"),
+            *by_blanks(even),
+            *confirmed(by_values(even, skill), alone, probe, cuts, problem),
+            *named,
+            *(finding for finding, _ in suspicions),
+            *dominant(probe, cuts, full),
+        ]
+    )
+    flattery = [
+        *splits.declared_flattery(problem, probe, cuts, full.skill),
+        *(each for _, each in suspicions),
+    ]
+    if not flattery:
+        findings += splits.ordered_rows(problem)
+    findings += [
+        *find_twins(problem, folds, probe),
+        *check_steps(problem),
+        *(drift.findings if drift else []),
+    ]
+    findings = [replace(each, level="warning") if _accepted(each, accept) else each for each in findings]
+    strongest = sorted(alone, key=alone.__getitem__, reverse=True)[:_STRONGEST_SHOWN]
+    return Audit(
+        len(problem.rows),
+        len(sample.rows),
+        sample.measure,
+        None if np.isnan(full.skill) else sample.shown(full.skill),
+        sorted(findings, key=lambda finding: finding.level != "leak"),
+        {name: sample.shown(alone[name]) for name in strongest},
+        [each for each in flattery if np.isfinite(each.honest + each.flattered)],
+        drift,
+    )
+
+
+def _undeclared(
+    problem: Problem, probe: Probe, as_set: float, dates: Collection[str], skip: set[str]
+) -> list[splits.Suspicion]:
+    group = splits.undeclared_group(problem, probe, as_set, skip)
+    grouped = problem.structure.group is not None or (group is not None and group[0].level == "leak")
+    time = None if problem.structure.time is not None else splits.undeclared_time(probe, dates, skip, grouped)
+    return [each for each in (time, group) if each is not None]
+
+
+def _probe_rows(problem: Problem, most: int) -> np.ndarray:
+    """Whole groups where they are small: a sample of rows would leave each without its fellows."""
+    rows, group = problem.rows, problem.structure.group
+    if group is not None and len(rows) > most:
+        groups = np.unique(group[rows])
+        rows = rows[np.isin(group[rows], some(groups, max(len(groups) * most // len(rows), _FEWEST_GROUPS)))]
+    return some(rows, most)
+
+
+def _accepted(finding: Finding, accept: Collection[str]) -> bool:
+    return set(finding.columns or [finding.check]) <= set(accept)

@@ -1,0 +1,114 @@
+"""Finds validation rows that have a duplicate or a near twin among their fold's training rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from outfold.data.table import row_chunks
+from outfold.engine.problem import Problem
+from outfold.features.scaler import Scaler
+from outfold.splitters.folds import Cut
+from outfold.studies.audit.findings import Finding, Level
+from outfold.studies.audit.probe import Probe, predict, spread
+from outfold.studies.audit.sample import Sample, outcome, some
+
+_LEAKING_SHARE, _TELLING_SHARE = 0.015, 0.003  # of the validation rows
+_QUERIES, _COLUMNS, _PARTS = 1_500, 32, 32
+_NEAR = 0.15  # times the distance to an ordinary neighbour
+_PAIRS_LISTED = 1_000
+
+
+def find_twins(problem: Problem, cuts: Sequence[Cut], probe: Probe) -> list[Finding]:
+    sample, values = probe.sample, problem.table.features.values
+    # A row number would tell any two copies apart.
+    columns = np.flatnonzero((sample.distinct > 0) & ~(sample.whole & (sample.distinct == len(sample.y))))
+    if not len(columns):
+        return []
+    keys = _keys(values, columns, apart=False)
+    pairs, validated = _same_key(keys, cuts), sum(len(valid) for _, valid in cuts)
+    by_chance = len(_same_key(_keys(values, columns, apart=True), cuts))
+    exact = _judge(
+        "duplicates", "an exact duplicate", pairs, (len(pairs) - by_chance) / validated, problem, probe
+    )
+    pairs, share = _near_pairs(values, some(columns, _COLUMNS), spread(cuts, 5), pairs[:, 0], sample)
+    return exact + _judge("twins", "a near twin", pairs, share, problem, probe)
+
+
+def _keys(values: np.ndarray, columns: np.ndarray, apart: bool) -> np.ndarray:
+    """A hash of each row. With `apart`, of rows whose cells are taken from unrelated rows."""
+    rng, keys = np.random.default_rng(0), np.zeros(len(values), np.uint64)
+    for at in columns:
+        cells = pd.util.hash_array(np.nan_to_num(values[:, at] + np.float32(0), nan=np.inf))  # -0 becomes 0
+        keys = keys * np.uint64(1_000_003) + np.roll(cells, rng.integers(len(values)) if apart else 0)
+    return keys
+
+
+def _same_key(keys: np.ndarray, cuts: Sequence[Cut]) -> np.ndarray:
+    """(pairs, 2): a validation row, and a training row with the same key."""
+    codes, distinct = pd.factorize(keys)
+    pairs = []
+    for train, valid in cuts:
+        holder = np.full(len(distinct), -1)
+        holder[codes[train]] = train
+        pairs.append(np.column_stack([valid, holder[codes[valid]]])[holder[codes[valid]] >= 0])
+    return np.concatenate(pairs)
+
+
+def _near_pairs(
+    values: np.ndarray, columns: np.ndarray, cuts: Sequence[Cut], exact: np.ndarray, sample: Sample
+) -> tuple[np.ndarray, float]:
+    """Compares a sample of validation rows with every training row. Gives pairs, and their share."""
+    scaler = Scaler.fit(sample.features.values[:, columns])
+    scaled = np.empty((len(values), len(columns)), np.float32)
+    for rows in row_chunks(len(values), len(columns)):
+        scaled[rows] = np.nan_to_num(scaler(values[rows][:, columns]))
+    pairs, asked, excess = [np.zeros((0, 2), np.int64)], 0, 0
+    for train, valid in cuts:
+        queries = some(valid, _QUERIES // len(cuts))
+        asked, queries = asked + len(queries), np.setdiff1d(queries, exact)
+        if len(train) < 2 * _PARTS or not len(queries):
+            continue
+        nearest = _nearest_in_parts(scaled, queries, np.random.default_rng(0).permutation(train))
+        distance = np.linalg.norm(scaled[nearest] - scaled[queries, None], axis=2)
+        closest, ordinary = distance.min(axis=1), np.median(distance, axis=1)
+        near = closest < _NEAR * ordinary
+        # Chance puts at least as many rows between one and two radii as within one. Twins lie within.
+        excess += 2 * near.sum() - np.sum(closest < 2 * _NEAR * ordinary)
+        pairs.append(np.column_stack([queries, nearest[np.arange(len(queries)), distance.argmin(1)]])[near])
+    return np.concatenate(pairs), excess / asked
+
+
+def _nearest_in_parts(scaled: np.ndarray, queries: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """(queries, parts): the nearest row in each part of `train`. Most are ordinary neighbours."""
+    parts = np.array_split(train, max(_PARTS, len(train) // 20_000))
+    asking = np.column_stack([-2 * scaled[queries], np.ones(len(queries), np.float32)])
+    nearest = []
+    for part in parts:
+        rows = scaled[part]
+        nearest.append(part[(asking @ np.column_stack([rows, (rows**2).sum(axis=1)]).T).argmin(axis=1)])
+    return np.column_stack(nearest)
+
+
+def _judge(
+    check: str, what: str, pairs: np.ndarray, share: float, problem: Problem, probe: Probe
+) -> list[Finding]:
+    """Twins by coincidence share what the features explain. Copies share the rest of the target too."""
+    if share < _TELLING_SHARE or len(pairs) < 8:
+        return []
+    judged = some(pairs, 4_000)
+    others = np.flatnonzero(~np.isin(probe.sample.rows, pairs))
+    y = outcome(problem.targets, problem.rows)[np.searchsorted(problem.rows, judged.ravel()), 0]
+    values = problem.table.features.values[judged.ravel()]
+    left = y - (predict(probe.fit(others)[0], values) if len(others) >= 50 else y.mean())
+    first, second = left.reshape(-1, 2).T
+    if 2 * first @ second < 0.5 * left @ left:
+        return []
+    level: Level = "leak" if share >= _LEAKING_SHARE else "warning"
+    rows = problem.table.frame.index.to_numpy()[pairs[np.argsort(pairs[:, 0])[:_PAIRS_LISTED]]] + 1
+    message = (
+        f"Beyond chance, about {share:.1%} of validation rows have {what} among their training rows, mostly "
+        f"with the same target: data rows {', '.join(f'{one} and {other}' for one, other in rows[:3])}."
+    )
+    fix = "Remove the copies, or give twins one value of a column and set it as dataset.group."
+    return [Finding(check, level, message, fix, rows=tuple(map(tuple, rows.tolist())))]
