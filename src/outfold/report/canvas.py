@@ -91,8 +91,11 @@ class Canvas:
         """Dots coloured by `shares`, from 0 to 1. Blank ones are grey."""
         self.dots(x[np.isnan(shares)], y[np.isnan(shares)], GREY, 3.6, 0.7)
         steps = np.round(shares * COLOUR_STEPS)
-        for step in range(COLOUR_STEPS + 1):
-            self.dots(x[steps == step], y[steps == step], shade(step / COLOUR_STEPS, stops), 3.6, 0.7)
+        layers = np.arange(len(x)) % 4  # so that no one colour lies on top of all others
+        for layer, turn in np.ndindex(4, COLOUR_STEPS + 1):
+            step = COLOUR_STEPS - turn if layer % 2 else turn
+            if (own := (layers == layer) & (steps == step)).any():
+                self.dots(x[own], y[own], shade(step / COLOUR_STEPS, stops), 3.6, 0.7)
 
     def box(self, x: Sequence[float], y: Sequence[float], colour: str) -> None:
         (left, right), (top, bottom) = np.sort(self.across(x)), np.sort(self.down(y))

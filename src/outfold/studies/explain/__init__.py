@@ -1,0 +1,1 @@
+"""Shapley values of a run's models, and what follows from them."""

@@ -1,0 +1,113 @@
+"""What is explained: one output of one model, or of the blend."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from outfold.blending.head import Head
+from outfold.blending.votes import Votes
+from outfold.data.table import Features, Table
+from outfold.engine.ensemble import Ensemble, Member, average
+from outfold.errors import UserError, nearest
+from outfold.runs.run import Run
+from outfold.studies.explain.credit import Sources, sources_of
+from outfold.studies.explain.trees import Parts, has_tree_values, tree_values
+from outfold.tasks.task import Task
+
+BLEND = "blend"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Its features are those of all its members, side by side. Tables come one for each ensemble."""
+
+    name: str
+    output: int
+    output_name: str  # empty where there is only one
+    task: Task
+    head: Head
+    ensembles: tuple[Ensemble, ...]
+
+    @classmethod
+    def of(cls, run: Run, ensembles: tuple[Ensemble, ...], model: str, output: object) -> Self:
+        task, assessment = run.validation.task, run.validation.assessment
+        voters = list(assessment.by_model)
+        if model == "auto":
+            model = voters[0] if len(voters) == 1 else BLEND
+        if model not in (known := [BLEND, *voters]):
+            raise UserError(f"{run.folder} has no model '{model}'. {nearest(model, known)}")
+        columns = task.score_columns("", run.validation.oof.votes.scores[voters[0]][:1])
+        outputs = [name.removeprefix("_") for name in columns]
+        if output is not None and str(output) not in outputs:
+            fix = (
+                nearest(str(output), outputs)
+                if len(outputs) > 1
+                else "It has only one, so leave that key out."
+            )
+            raise UserError(f"outcome={output} is not an output of this run. {fix}")
+        at = 0 if output is None else outputs.index(str(output))
+        wanted = voters if model == BLEND else [model]
+        kept = tuple(replace(each, members=_with_only(each.members, wanted)) for each in ensembles)
+        return cls(model, at, outputs[at], task, assessment.head, kept)
+
+    def of_fold(self, fold: int) -> Self:
+        only = tuple(replace(each, members=each.members[fold : fold + 1]) for each in self.ensembles)
+        return replace(self, ensembles=only)
+
+    @property
+    def members(self) -> list[Member]:
+        return [member for each in self.ensembles for member in each.members]
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(dict.fromkeys(name for each in self.ensembles for name in each.schema.inputs))
+
+    @property
+    def is_boosted(self) -> bool:
+        return self.name != BLEND and has_tree_values(self.members[0].models[self.name][0])
+
+    def features(self, tables: Sequence[Table], rows: np.ndarray) -> list[Features]:
+        """One entry for each member."""
+        found = []
+        for ensemble, table in zip(self.ensembles, map(self.task.visible, tables), strict=True):
+            for pipeline in (member.pipeline for member in ensemble.members):
+                alone = pipeline.row_wise
+                found.append(
+                    pipeline.transform(table.take(rows)) if alone else pipeline.transform(table).take(rows)
+                )
+        return found
+
+    def sources(self, features: Sequence[Features]) -> list[Sources]:
+        inputs = self.inputs
+        by_member = zip(features, self.members, strict=True)
+        return [
+            each for own, member in by_member for each in sources_of(own.columns, member.pipeline, inputs)
+        ]
+
+    def score(self, features: Sequence[Features], table: Table, rows: np.ndarray) -> np.ndarray:
+        """A probability, or a number in the target's units. The blend's is calibrated."""
+        outputs: dict[str, list[np.ndarray]] = {}
+        for own, member in zip(features, self.members, strict=True):
+            for name, seeds in member.models.items():
+                outputs.setdefault(name, []).extend(model.predict(own) for model in seeds)
+        scores = {name: self.task.restore(average(each), table, rows) for name, each in outputs.items()}
+        if self.name != BLEND:
+            return scores[self.name][:, self.output]
+        return self.head.calibrator.apply(self.head.blender.apply(Votes(scores, {})))[:, self.output]
+
+    def tree_values(self, features: Sequence[Features]) -> Parts:
+        """Of the mean margin over members and seeds."""
+        by_member = []
+        for own, member in zip(features, self.members, strict=True):
+            by_seed = [tree_values(model, own, self.output) for model in member.models[self.name]]
+            by_member.append([average(list(each)) / len(features) for each in zip(*by_seed, strict=True)])
+        values, base, output = zip(*by_member, strict=True)
+        return np.hstack(values), np.sum(base, axis=0), np.sum(output, axis=0)
+
+
+def _with_only(members: Sequence[Member], models: Sequence[str]) -> tuple[Member, ...]:
+    """The members that have any of these models, without their others."""
+    kept = ({name: seeds for name, seeds in each.models.items() if name in models} for each in members)
+    return tuple(replace(each, models=own) for each, own in zip(members, kept, strict=True) if own)

@@ -1,0 +1,55 @@
+"""Exact TreeSHAP, which both boosting libraries compute themselves."""
+
+import numpy as np
+
+from outfold.data.table import Features
+from outfold.models.forecast.inputs import positions
+from outfold.models.forecast.stacked import Stacked, _stack
+from outfold.models.lightgbm import LightGBM
+from outfold.models.model import Model
+from outfold.models.xgboost import XGBoost, matrix_options
+
+# The (rows, features) contributions, and each row's base value and output, all before any squashing.
+Parts = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+_NOT_PLAIN_TREES = {"linear_tree", "linear_trees", "booster"}
+
+
+def has_tree_values(model: Model) -> bool:
+    inner = model.model if isinstance(model, Stacked) else model
+    return isinstance(inner, LightGBM | XGBoost) and _NOT_PLAIN_TREES.isdisjoint(inner.extra)
+
+
+def tree_values(model: Model, features: Features, output: int) -> Parts:
+    if isinstance(model, Stacked):
+        return _of_forecast(model, features, output)
+    assert isinstance(model, LightGBM | XGBoost)
+    link, shape = model.link_, (len(features), len(model.link_.offset), -1)
+    parts = link.scale * _contributions(model, features).reshape(shape)[:, output].astype(np.float64)
+    margin = link.scale * model.margin(features.values).reshape(shape)[:, output, 0].astype(np.float64)
+    return parts[:, :-1], link.offset[output] + parts[:, -1], link.offset[output] + margin
+
+
+def _contributions(model: LightGBM | XGBoost, features: Features) -> np.ndarray:
+    if isinstance(model, LightGBM):
+        import lightgbm
+
+        booster = lightgbm.Booster(model_str=model.booster_.decode())
+        return np.asarray(booster.predict(features.values, pred_contrib=True))
+    import xgboost
+
+    rows = xgboost.DMatrix(features.values, **matrix_options(features, threads=0))
+    return xgboost.Booster({"device": "cpu"}, model_file=bytearray(model.booster_)).predict(
+        rows, pred_contribs=True
+    )
+
+
+def _of_forecast(model: Stacked, features: Features, output: int) -> Parts:
+    """Each target has a booster of its own, which sees the columns of one step."""
+    target, step = divmod(output, len(positions(features, "ahead")))
+    rows, steps = np.arange(len(features)), np.full(len(features), step)
+    own, base, margin = tree_values(model.models_[target], _stack(features, rows, steps), 0)
+    numbered = Features(np.arange(len(features.columns))[None], features.columns)
+    values = np.zeros(features.values.shape)
+    values[:, _stack(numbered, rows[:1], steps[:1]).values[0]] = own
+    return values, base, margin
