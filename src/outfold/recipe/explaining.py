@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outfold.data.files import find_column, write_table
-from outfold.data.schema import Repairs, Source
+from outfold.data.files import ReadOptions, find_column, read_table, write_table
+from outfold.data.schema import Repairs, Schema, Source
 from outfold.engine.runner import Progress
 from outfold.errors import UserError, nearest
 from outfold.recipe.dataset import source_of
@@ -42,7 +42,7 @@ def explain(
     subject = Subject.of(run, ensembles, str(config["of"]), config["outcome"])
     exact = explainer.is_exact(subject)
     data = _training_rows(run, frame) if source is None else _new_rows(run, source, notify)
-    weight = _portfolio_weight(data.frame, config["portfolio"], run.predictor.schema.roles.weight)
+    weight = _portfolio_weight(data.frame, config["portfolio"], run.predictor.schema)
     if source is None:
         explanation = explainer.out_of_fold(subject, data, run.validation.oof, progress)
     else:
@@ -97,11 +97,13 @@ def _background_rows(run: Run, frame: pd.DataFrame | None, notify: Notify) -> Da
         return None
 
 
-def _portfolio_weight(frame: pd.DataFrame, named: object, by_default: str | None) -> pd.Series | None:
-    if named is None and by_default not in frame:
+def _portfolio_weight(frame: pd.DataFrame, named: object, schema: Schema) -> pd.Series | None:
+    if named is None and schema.roles.weight not in frame:
         return None
-    if (name := find_column(str(by_default if named is None else named), list(frame))) is None:
+    if (name := find_column(str(schema.roles.weight if named is None else named), list(frame))) is None:
         raise UserError(f"portfolio: the table has no column '{named}'. {nearest(str(named), frame)}")
-    if frame[name].dtype.kind not in "biuf" or np.isinf(frame[name]).any():
+    # A column that the model does not use is still text.
+    weight = read_table(frame[[name]], ReadOptions(decimal=schema.options.decimal)).frame.iloc[:, 0]
+    if weight.dtype.kind not in "biuf" or np.isinf(weight).any():
         raise UserError(f"portfolio: '{name}' must hold finite numbers. Name a column of weights.")
-    return frame[name]
+    return weight.set_axis(frame.index)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from outfold.report.scales import GREY, GRID, INK, Axis, shade
 
 WIDTH, PLOT_HEIGHT, LINE_HEIGHT = 420, 205, 16
-WIDEST_LABEL = 160
+WIDEST_LABEL = 175
 COLOUR_STEPS = 12
 
 
@@ -24,12 +24,14 @@ def element(tag: str, content: str = "", **attributes: object) -> Markup:
 
 def text_width(text: str) -> float:
     """An estimate, since only the browser knows the font."""
-    return sum(11.5 if unicodedata.east_asian_width(each) in "WF" else 6.5 for each in text)
+    wide = sum(unicodedata.east_asian_width(each) in "WF" for each in text)
+    narrow = sum(each.islower() or each == " " for each in text)
+    return 11.5 * wide + 5.7 * narrow + 6.8 * (len(text) - wide - narrow)
 
 
 def shortened(text: str, width: float) -> str:
     """Cuts from the middle, because long names tend to differ at their ends."""
-    keep = min(len(text), int(width) // 6) // 2
+    keep = min(len(text), int(width) // 5) // 2
     short = text
     while text_width(short) > width and keep > 0:
         short, keep = f"{text[:keep]}…{text[-keep:]}", keep - 1

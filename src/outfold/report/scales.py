@@ -56,7 +56,7 @@ def axis_over(arrays: list[ArrayLike], label: str = "", margin: float = 0.04) ->
     else:
         pad = (high - low) * margin
     low, high = low - pad, high + pad
-    whole = len(values) > 0 and bool((values == values.round()).all()) and high - low >= 2
+    whole = len(values) > 0 and bool((values == values.round()).all()) and high - low > 1
     return Axis(low, high, _date_ticks(low, high) if dated else _round_ticks(low, high, whole), label)
 
 

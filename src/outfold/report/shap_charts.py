@@ -13,7 +13,7 @@ _MOST_DOTS, _BINS, _ROW_HEIGHT = 400, 50, 20
 
 
 def beeswarm(names: Sequence[str], values: np.ndarray, ranks: np.ndarray, x_label: str) -> Markup:
-    """`values` and `ranks` are (rows, names). Ranks lie from 0 to 1 and colour the dots; blank ones are grey."""
+    """`values` and `ranks` are (rows, names). Ranks, from 0 to 1, colour the dots; blank ones are grey."""
     rng = np.random.default_rng(0)
     shown = rng.permutation(len(values))[:_MOST_DOTS]
     values, ranks, x = values[shown], ranks[shown], axis_over([values[shown]], x_label)

@@ -36,8 +36,8 @@ def making_sections(run: Run) -> list[Section]:
 
 def _folds_and_seeds(run: Run) -> Figure:
     by_fit, series = run.validation.assessment.by_fit, []
-    for place, (model, values) in enumerate(by_fit.items()):
-        folds = np.arange(len(values)) + 0.3 * ((place + 0.5) / len(by_fit) - 0.5)
+    for model, values in by_fit.items():
+        folds = np.arange(len(values))
         series += [
             Line(model, folds, values.mean(axis=1), width=1.2),
             Line(model, np.repeat(folds, values.shape[1]), values.ravel(), joined=False),
@@ -90,6 +90,8 @@ def _blend(run: Run) -> Iterator[Figure]:
     yield Figure("Each model alone", charts.bars(list(scores), list(scores.values()), name))
     weights = assessment.head.blender.weights_
     yield Figure("Blend weights", charts.bars(list(weights), [np.mean(each) for each in weights.values()]))
+    if oof.truth.target.ndim > 1:  # forecasts of levels all correlate at 0.99
+        return
     alike = model_correlations(oof.votes.take(oof.validated[sampled_rows(run)[::5]]))
     yield Figure(
         "Rank correlation of the models",
@@ -117,7 +119,7 @@ def _blocks(run: Run) -> Iterator[Figure]:
             yield Figure(
                 "Feature blocks",
                 charts.heatmap(step.correlation_[np.ix_(order, order)], names),
-                f"Correlations of {len(step.members_):,} features, ordered into {step.block_.max() + 1} blocks.",
+                f"Correlations of {len(step.members_):,} features, in {step.block_.max() + 1} blocks.",
             )
 
 

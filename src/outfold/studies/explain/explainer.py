@@ -18,12 +18,13 @@ from outfold.studies.explain.credit import Players, alone
 from outfold.studies.explain.explanation import Explanation, Shapley, joined
 from outfold.studies.explain.permutation import base_values, permutation_values
 from outfold.studies.explain.subject import Subject
+from outfold.studies.explain.uses import FEWEST_ROWS
 from outfold.tasks.forecast import Forecast
 
 _TREE_ROWS = 2000
 # With rows=auto, Monte Carlo explains as many rows as this many calls of a fold's models allow.
-_CALLS, _FEWEST_ROWS, _MOST_ROWS = 800_000, 50, 1000
-_FORECAST_PLAYERS = 300  # about as many as its features make, however few columns the file has
+_CALLS, _LEAST_AUTO_ROWS, _MOST_AUTO_ROWS = 800_000, 50, 1000
+_FORECAST_ROWS = 12  # a forecast makes hundreds of features, and its models are slow to call
 
 
 @dataclass(frozen=True)
@@ -64,15 +65,13 @@ class Explainer:
         validated, fold_of = data.frame.index.get_indexer(oof.row[oof.validated]), oof.fold[oof.validated]
         sample = self._sample(data.frame.index[validated], subject.of_fold(0), rng)
         folds = np.unique(fold_of[sample]).tolist()
-        held, seen = [], []
+        held, seen, compared = [], [], self.overfitting and len(sample) >= FEWEST_ROWS
         for done, fold in enumerate(folds):
             progress(done, len(folds))
             own, valid = subject.of_fold(fold), validated[fold_of == fold]
             rows = validated[sample[fold_of[sample] == fold]]
             train = structure.apart_from(np.setdiff1d(usable, valid), valid)
-            trained_on = rng.choice(
-                train, min(len(rows), len(train)) if self.overfitting else 0, replace=False
-            )
+            trained_on = rng.choice(train, min(len(rows), len(train)) if compared else 0, replace=False)
             chosen = np.concatenate([rows, trained_on, self.background.choose(train, strata[train], rng)])
             features, count = own.features(data.tables, chosen), len(rows) + len(trained_on)
             background = _take(features, slice(count, None))
@@ -84,7 +83,7 @@ class Explainer:
         exact = self.is_exact(subject)
         learned = targets.y if exact or targets.loss in ("log", "softmax") else targets.truth.target
         target = pd.Series(learned.reshape(len(table), -1)[:, subject.output], data.frame.index)
-        training = joined(seen) if self.overfitting else None
+        training = joined(seen) if compared else None
         return Explanation(subject, exact, data.frame, len(validated), joined(held), training, target)
 
     def new_rows(self, subject: Subject, data: Data, training: Data | None) -> Explanation:
@@ -107,21 +106,25 @@ class Explainer:
 
     def _sample(self, candidates: pd.Index, subject: Subject, rng: np.random.Generator) -> np.ndarray:
         """Positions among the candidates, which are positions in the file."""
-        count = len(candidates) if self.rows == "all" else self.rows
-        if count == "auto":
-            players = _FORECAST_PLAYERS if isinstance(subject.task, Forecast) else len(subject.inputs)
-            calls = 2 * self.orders * self.background.rows * players
-            affordable = _CALLS * len(subject.ensembles) // max(calls * len(subject.members), 1)
-            count = _TREE_ROWS if self.is_exact(subject) else min(max(affordable, _FEWEST_ROWS), _MOST_ROWS)
         order = rng.permutation(len(candidates))
         if self.row is not None:
             if self.row not in candidates:
                 raise UserError(
-                    f"row={self.row} is not among the rows that can be explained. Give a position in the file, "
+                    f"row={self.row} is not among the rows to explain. Give a position in the file, "
                     f"counted from 0, such as {candidates[0]} or {candidates[-1]}."
                 )
             order = order[np.argsort(candidates[order] != self.row, kind="stable")]
-        return np.sort(order[:count])
+        return np.sort(order[: self._count(subject)])
+
+    def _count(self, subject: Subject) -> int | None:
+        if self.rows != "auto":
+            return None if self.rows == "all" else self.rows
+        if self.is_exact(subject):
+            return _TREE_ROWS
+        if isinstance(subject.task, Forecast):
+            return _FORECAST_ROWS
+        calls_a_row = 2 * self.orders * self.background.rows * len(subject.inputs) * len(subject.members)
+        return min(max(_CALLS // calls_a_row, _LEAST_AUTO_ROWS), _MOST_AUTO_ROWS)
 
     def _values(
         self,

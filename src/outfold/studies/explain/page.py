@@ -72,7 +72,7 @@ def _findings(explanation: Explanation) -> list[Finding]:
     )
     if not explanation.exact:
         noise = shapley.errors.to_numpy().mean() / shapley.values.abs().to_numpy().mean()
-        text = f"The mean standard error is {noise:.0%} of the mean contribution. Raise background.rows to cut it."
+        text = f"Standard errors are {noise:.0%} of the contributions. Raise background.rows to cut them."
         findings.append(Finding(text))
     return findings
 
@@ -87,7 +87,7 @@ def _swarm(explanation: Explanation) -> Figure:
     names = list(explanation.summary.index[:_RANKED])
     ranks = np.column_stack([charts.rank_shares(_numbers(explanation.inputs[name])) for name in names])
     chart = beeswarm(names, explanation.shapley.values[names].to_numpy(), ranks, "contribution")
-    return Figure("Every row", chart, "Blanks and categories are grey.")
+    return Figure("Every row", chart, "Grey is blank, or not one number.")
 
 
 def _one_row(explanation: Explanation, row: int) -> Figure:

@@ -9,7 +9,9 @@ from outfold.features.clustering import cluster
 
 DOMINANT_SHARE, DOMINANT_LEAD = 0.4, 3.0
 _STANDARD_ERRORS = 3.0  # many columns are tested at once
-_BLOCK_DISTANCE, _FEWEST_ROWS = 0.3, 30
+_LEAST_GAIN = 0.02  # as a share of all columns' gains; less is not worth a warning
+_BLOCK_DISTANCE = 0.3
+FEWEST_ROWS = 30  # for a correlation to mean anything
 _MOST_NAMED = 8
 
 
@@ -18,7 +20,7 @@ def blocks_of(inputs: pd.DataFrame, known: Mapping[str, str]) -> pd.Series:
     blocks = pd.Series([known.get(name, name) for name in inputs], inputs.columns)
     numbers = inputs.select_dtypes("number").astype(np.float64).rank()
     numbers = numbers.fillna(numbers.mean()).loc[:, numbers.std() > 0]
-    if blocks.is_unique and numbers.shape[1] > 1 and len(numbers) >= _FEWEST_ROWS:
+    if blocks.is_unique and numbers.shape[1] > 1 and len(numbers) >= FEWEST_ROWS:
         found = cluster(np.corrcoef(numbers.to_numpy().T), "hierarchical", 1, _BLOCK_DISTANCE)
         for names in numbers.columns.groupby(found).values():
             if len(names) > 1:
@@ -37,7 +39,7 @@ def usefulness(values: pd.DataFrame, output: np.ndarray, target: np.ndarray) -> 
     What changes is whether that brings the output nearer to the target.
     """
     known = np.isfinite(target)
-    if known.sum() < _FEWEST_ROWS or not np.ptp(output[known]) or not np.ptp(target[known]):
+    if known.sum() < FEWEST_ROWS or not np.ptp(output[known]) or not np.ptp(target[known]):
         return np.full((values.shape[1], 2), np.nan)
     parts, output, target = (
         each[known] - each[known].mean(axis=0) for each in (values.to_numpy(), output, target.astype(float))
@@ -67,6 +69,7 @@ def overfitting(summary: pd.DataFrame) -> list[str]:
     lost = (seen - held > _STANDARD_ERRORS * noise) & (
         seen > _STANDARD_ERRORS * summary["use_training_error"]
     )
+    lost &= seen > _LEAST_GAIN * seen.clip(lower=0).sum()
     useless = held < np.minimum(seen / 4, 2 * summary["use_validation_error"])
     if not len(names := seen[lost & useless].sort_values(ascending=False).index):
         return []
