@@ -14,8 +14,8 @@ def main(words: list[str]) -> int:
     recipe = compose("audit", words)
     result = audit(recipe, note)
     for finding in result.findings:
-        print(textwrap.fill(f"{finding.level}: {finding.message}", 100, subsequent_indent="  "))
-        print(f"  {finding.fix}\n")
+        print(_wrapped(f"{finding.level}: {finding.message}"))
+        print(_wrapped(f"  {finding.fix}"), end="\n\n")
     if result.flattery:
         rows = [[each.split, each.honest, each.flattered] for each in result.flattery]
         print_table(["split", result.measure, "ignoring it"], rows)
@@ -29,7 +29,9 @@ def main(words: list[str]) -> int:
 
 
 def _print_drift(drift: Drift) -> None:
-    print(f"Adversarial AUC {drift.auc:.3f} (0.5 is no drift, 0.9 is severe). {drift.advice}")
+    print(f"Adversarial AUC {drift.auc:.3f} (0.5 is no drift, 0.9 is severe).")
+    if all(finding.fix != drift.advice for finding in drift.findings):
+        print(drift.advice)
     drivers = [[each.column, each.share, each.auc_alone] for each in drift.drivers[:5]]
     print_table(["driver", "share of gain", "AUC alone"], drivers)
     if drift.new_buckets:
@@ -37,3 +39,8 @@ def _print_drift(drift: Drift) -> None:
         header = ["weight bucket", *(str(at + 1) for at in range(len(drift.new_buckets)))]
         print_table(header, [[name, *(f"{share:.1%}" for share in each)] for name, each in sides.items()])
     print()
+
+
+def _wrapped(text: str) -> str:
+    """Names and overrides stay whole, so that they can be copied."""
+    return textwrap.fill(text, 100, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)

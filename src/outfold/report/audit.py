@@ -1,9 +1,10 @@
 """The page of `outfold audit`, drawn from the same data as its JSON file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from outfold.report import charts
@@ -14,7 +15,7 @@ def write_audit(path: Path, audit: Mapping[str, Any], table: str) -> None:
     sections = [
         Section("", [*_headline(audit), *_findings(audit)]),
         Section("Columns and splits", [_strongest(audit), *_flattery(audit), *_twins(audit)]),
-        Section("New data", _drift(audit["drift"]) if audit["drift"] else []),
+        Section("New data", _drift(audit["drift"], audit["findings"]) if audit["drift"] else []),
     ]
     subtitle = f"{audit['rows']:,} rows, of which the small models saw {audit['sampled']:,}."
     write_page(path, f"Audit of {table or 'the table'}", sections, subtitle)
@@ -70,8 +71,9 @@ def _twins(audit: Mapping[str, Any]) -> list[Listing]:
     ]
 
 
-def _drift(drift: Mapping[str, Any]) -> list[Item]:
-    items: list[Item] = [Finding(drift["advice"])]
+def _drift(drift: Mapping[str, Any], findings: Sequence[Mapping[str, Any]]) -> list[Item]:
+    advised = any(each["check"] == "drift" for each in findings)
+    items: list[Item] = [] if advised else [Finding(drift["advice"])]
     if drivers := drift["drivers"]:
         names = [each["column"] for each in drivers]
         items += [
@@ -81,7 +83,7 @@ def _drift(drift: Mapping[str, Any]) -> list[Item]:
             Figure("Each driver alone", charts.bars(names, [each["auc_alone"] for each in drivers], "AUC")),
         ]
     if drift["new_buckets"]:
-        shares = {"training": drift["training_buckets"], "new": drift["new_buckets"]}
-        chart = charts.bars(range(1, len(drift["new_buckets"]) + 1), shares, "share of rows")
+        shares = {side: np.round(100 * np.array(drift[f"{side}_buckets"])) for side in ("training", "new")}
+        chart = charts.bars(range(1, len(drift["new_buckets"]) + 1), shares, "% of rows")
         items.append(Figure("Weight buckets", chart, "Tenths of the training weights, lightest first."))
     return items

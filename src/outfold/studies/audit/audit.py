@@ -1,6 +1,6 @@
 """Runs every check on one problem."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -8,19 +8,19 @@ import numpy as np
 
 from outfold.data.table import Table
 from outfold.engine.problem import Problem
-from outfold.splitters.folds import Splitter
+from outfold.splitters.folds import Cut, Splitter
 from outfold.studies.audit import splits
 from outfold.studies.audit.dominance import confirmed, dominant
 from outfold.studies.audit.drift import Drift, measure_drift
 from outfold.studies.audit.findings import Finding, one_for_each_column
-from outfold.studies.audit.giveaway import by_blanks, by_values, skill_alone
+from outfold.studies.audit.giveaway import by_blanks, by_later_values, by_values, skill_alone
 from outfold.studies.audit.identifiers import role_copies
 from outfold.studies.audit.probe import CELLS, ROWS, Probe, cuts_within
-from outfold.studies.audit.sample import Sample, balanced, rows_for, some
+from outfold.studies.audit.sample import Sample, balanced, rows_for, whole_groups
 from outfold.studies.audit.steps import check_steps
 from outfold.studies.audit.twins import find_twins
 
-_STRONGEST_SHOWN, _FEWEST_GROUPS = 15, 300
+_STRONGEST_SHOWN = 15
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def audit_problem(
     drift = None if new is None else measure_drift(problem.table, new)
     folds = [(fold.train, fold.valid) for fold in problem.folds(splitter)]
     most = rows_for(len(problem.table.features.columns), CELLS, ROWS)
-    probe = Probe(Sample.of(problem, _probe_rows(problem, most)))
+    probe = Probe(Sample.of(problem, whole_groups(problem.rows, problem.structure.group, most)))
     sample, cuts = probe.sample, cuts_within(folds, probe.sample.rows)
     full = probe.score(cuts)
 
@@ -61,11 +61,12 @@ def audit_problem(
     skill = skill_alone(even, None if group is None else group[even.rows])
     alone = dict(zip(even.features.names, skill.tolist(), strict=True))
     named = role_copies(problem.table, sample)
-    suspicions = _undeclared(problem, probe, full.skill, dates, {each.columns[0] for each in named})
+    suspicions = _undeclared(problem, folds, probe, dates, {each.columns[0] for each in named})
     findings = one_for_each_column(
         [
             *(finding for finding, _ in suspicions if finding.level == "leak"),
             *by_blanks(even),
+            *by_later_values(even, problem.targets.truth),
             *confirmed(by_values(even, skill), alone, probe, cuts, problem),
             *named,
             *(finding for finding, _ in suspicions),
@@ -98,21 +99,16 @@ def audit_problem(
 
 
 def _undeclared(
-    problem: Problem, probe: Probe, as_set: float, dates: Collection[str], skip: set[str]
+    problem: Problem, folds: Sequence[Cut], probe: Probe, dates: Collection[str], skip: set[str]
 ) -> list[splits.Suspicion]:
-    group = splits.undeclared_group(problem, probe, as_set, skip)
+    group = splits.undeclared_group(problem, folds, probe.sample, skip)
     grouped = problem.structure.group is not None or (group is not None and group[0].level == "leak")
-    time = None if problem.structure.time is not None else splits.undeclared_time(probe, dates, skip, grouped)
+    time = (
+        None
+        if problem.structure.time is not None
+        else splits.undeclared_time(problem, probe, dates, skip, grouped)
+    )
     return [each for each in (time, group) if each is not None]
-
-
-def _probe_rows(problem: Problem, most: int) -> np.ndarray:
-    """Whole groups where they are small: a sample of rows would leave each without its fellows."""
-    rows, group = problem.rows, problem.structure.group
-    if group is not None and len(rows) > most:
-        groups = np.unique(group[rows])
-        rows = rows[np.isin(group[rows], some(groups, max(len(groups) * most // len(rows), _FEWEST_GROUPS)))]
-    return some(rows, most)
 
 
 def _accepted(finding: Finding, accept: Collection[str]) -> bool:

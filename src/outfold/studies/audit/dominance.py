@@ -11,7 +11,7 @@ from outfold.splitters.folds import Cut
 from outfold.studies.audit.findings import Finding, ignore_it
 from outfold.studies.audit.giveaway import CERTAIN
 from outfold.studies.audit.probe import Probe, Score, skill_of
-from outfold.studies.audit.sample import has_classes, outcome
+from outfold.studies.audit.sample import has_classes, number_of, ranks
 
 _ERROR_RATIO = 2.0  # where the error is 1 - skill
 
@@ -57,7 +57,9 @@ def _skill_of_last_value(problem: Problem) -> float:
     if time is None or has_classes(problem.targets):
         return -1.0
     rows = rows[np.argsort(time[rows], kind="stable")]
-    y = pd.Series(outcome(problem.targets, rows)[:, 0])
+    y = pd.Series(number_of(problem.targets, rows))
     before = y.shift() if series is None else y.groupby(series[rows]).shift()
-    known = before.notna()
-    return skill_of(y[known].to_numpy(), before[known].to_numpy(), False) if y[known].nunique() > 1 else -1.0
+    now, before = y[before.notna()].to_numpy(), before.dropna().to_numpy()
+    if not len(now) or not np.ptp(now) or not np.ptp(before):
+        return -1.0
+    return max(skill_of(ranks(now), before, classes=False), float(np.corrcoef(now, before)[0, 1]))

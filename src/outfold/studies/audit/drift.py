@@ -8,9 +8,10 @@ import pandas as pd
 from outfold.data.table import Table
 from outfold.data.weights import bucket_shares
 from outfold.errors import UserError
+from outfold.splitters.folds import Cut
 from outfold.studies.audit.findings import Finding
 from outfold.studies.audit.giveaway import skill_alone
-from outfold.studies.audit.probe import CELLS, CUTS, ROWS, Probe, cuts_by
+from outfold.studies.audit.probe import CELLS, CUTS, ROWS, Probe, cuts_of, folds_by
 from outfold.studies.audit.sample import Sample, rows_for, some
 
 _MILD, _CLEAR, _SEVERE = 0.6, 0.7, 0.9
@@ -63,11 +64,7 @@ def measure_drift(training: Table, new: Table) -> Drift:
     is_new = np.repeat([0.0, 1.0], [len(side) for side in sides])
     features = replace(training.features, values=np.vstack([side.features.values for side in sides]))
     sample = Sample(np.arange(len(is_new)), features, is_new[:, None], is_new, classes=True)
-    # Each side is cut by itself, so that every fold holds both.
-    (first, second), offset = (cuts_by(_units(side)) for side in sides), len(sides[0])
-    cuts = [
-        (np.r_[a[0], offset + b[0]], np.r_[a[1], offset + b[1]]) for a, b in zip(first, second, strict=True)
-    ]
+    cuts = _cuts(*sides)
     probe, alone = Probe(sample), skill_alone(sample)
     score = probe.score(cuts)
     top = [int(at) for at in np.argsort(-score.gain)[:_MOST_DRIVERS] if score.gain[at]]
@@ -77,12 +74,22 @@ def measure_drift(training: Table, new: Table) -> Drift:
     return Drift(len(new), auc, drivers, without, _advice(auc, without), *_buckets(training, new))
 
 
-def _units(table: Table) -> np.ndarray:
-    """Rows of one group or period are alike, so a classifier that has seen some would know the rest."""
+def _cuts(training: Table, new: Table) -> list[Cut]:
+    """Rows of one group or period are alike, so they stay in one fold, whichever side they are on."""
+    (known, known_fold), (other, other_fold) = _folds(training), _folds(new)
+    if known is not None and other is not None:
+        shared = other.map(dict(zip(known, known_fold, strict=True))).to_numpy(np.float64, na_value=np.nan)
+        other_fold = np.where(np.isnan(shared), other_fold, shared)
+    return cuts_of(np.r_[known_fold, other_fold])
+
+
+def _folds(table: Table) -> tuple[pd.Series | None, np.ndarray]:
+    """The column that ties rows together, if there is one, and each row's fold."""
     for role in ("time", "group", "slice"):
         if (codes := table.codes(role)) is not None and codes.max() >= CUTS:
-            return codes * _TIME_BLOCKS // (codes.max() + 1) if role == "time" else codes
-    return np.arange(len(table))
+            units = codes * _TIME_BLOCKS // (codes.max() + 1) if role == "time" else codes
+            return table.column(role), folds_by(units)
+    return None, folds_by(np.arange(len(table)))
 
 
 def _advice(auc: float, without: float | None) -> str:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from outfold.metrics.forecast import ForecastTruth
+from outfold.metrics.metric import Truth
 from outfold.studies.audit.findings import Finding, Level, ignore_it
 from outfold.studies.audit.sample import Sample
 
@@ -32,9 +34,14 @@ def skill_alone(sample: Sample, group: np.ndarray | None = None) -> np.ndarray:
     for y in sample.y.T:
         total = totals(y)
         guess = ((total + 0.1 * y.mean()) / (count + 0.1))[::-1]
-        spread = np.array([np.var(y[half == side]) if (half == side).any() else 0 for side in (0, 1)])
-        skill = _gini(guess, total, count) if sample.classes else _correlation(guess, total, count, spread)
-        skills.append(skill.mean(axis=0))
+        if sample.classes:
+            # The bins' own order needs no fitting, and so is not blurred where a class has few rows.
+            rising = np.broadcast_to(np.arange(width), (columns, width))
+            direct = np.abs(_gini(rising, total.sum(axis=0), count.sum(axis=0)))
+            skills.append(np.maximum(_gini(guess, total, count).mean(axis=0), direct))
+        else:
+            spread = np.array([np.var(y[half == side]) if (half == side).any() else 0 for side in (0, 1)])
+            skills.append(_correlation(guess, total, count, spread).mean(axis=0))
     if sample.classes:
         return np.mean(skills, axis=0)
     # Ranks miss a noisy copy of a long-tailed target. The lesser half counts, so no one outlier decides.
@@ -46,7 +53,7 @@ def by_values(sample: Sample, skill: np.ndarray) -> list[Finding]:
         return []
     copy_like = sample.classes & (sample.distinct <= max(sample.y.shape[1], 2))
     # A small table reaches a high score more easily, so it has to reach a higher one.
-    enough = np.where(copy_like, _LIKELY_FOR_A_COPY, _LIKELY) + 2 / sample.independent
+    enough = np.where(copy_like, _LIKELY_FOR_A_COPY, _LIKELY) + 1 / sample.independent
     found = np.flatnonzero(skill >= np.minimum(enough, CERTAIN))
     return [
         Finding(
@@ -91,6 +98,28 @@ def by_blanks(sample: Sample) -> list[Finding]:
                     "blanks", level, message, ignore_it(column.block), (column.block,)
                 )
     return list(findings.values())
+
+
+def by_later_values(sample: Sample, truth: Truth) -> list[Finding]:
+    """A forecast learns changes, which a column that holds a later level need not correlate with."""
+    if not isinstance(truth, ForecastTruth):
+        return []
+    truth, share = truth.take(sample.rows), np.zeros(len(sample.features.columns))
+    for actual, last in zip(truth.target.T, truth.last_value.T, strict=True):
+        moved = np.flatnonzero(~np.isnan(actual) & (actual != last) & (actual != 0))[:500]
+        equal = sample.features.values[moved] == actual[moved, None].astype(np.float32)
+        share = np.maximum(share, equal.sum(axis=0) / max(len(moved), 2 * _FEWEST_ROWS))
+    return [
+        Finding(
+            "values",
+            "leak",
+            f"'{name}' equals a later value of the target in {share[at]:.0%} of rows.",
+            ignore_it(name),
+            (name,),
+        )
+        for at, name in enumerate(sample.features.names)
+        if share[at] > 0.6
+    ]
 
 
 def _bins(sample: Sample) -> tuple[np.ndarray, int]:

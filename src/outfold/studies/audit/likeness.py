@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outfold.studies.audit.sample import Sample, some
+from outfold.engine.problem import Problem
+from outfold.studies.audit.sample import Sample, outcome, some
 
-_PAIRS, _COLUMNS = 1_500, 24
+_PAIRS, _COLUMNS, _NEIGHBOURS = 1_500, 24, 200_000
 _WAY_OFF = 0.03  # as a share of the column's distinct values
 
 
@@ -46,6 +47,16 @@ def of_next_value(sample: Sample, at: int) -> Likeness:
     return _compare(sample, at, own, near, far)
 
 
+def of_next_row(problem: Problem) -> float:
+    """The target's correlation from one row of the file to the next, less its slow trend and noise."""
+    y = outcome(problem.targets, problem.rows[:_NEIGHBOURS])[:, 0]
+    way_off = max(round(_WAY_OFF * len(y)), 5)
+    if len(y) <= way_off or not y.var():
+        return 0.0
+    serial = (np.mean((y[way_off:] - y[:-way_off]) ** 2) - np.mean(np.diff(y) ** 2)) / (2 * y.var())
+    return float(serial) if serial > 5 * len(y) ** -0.5 else 0.0
+
+
 def commonest_share(sample: Sample, at: int) -> float:
     return float(_runs(sample, at)[1].max() / len(sample.y))
 
@@ -75,4 +86,5 @@ def _compare(sample: Sample, at: int, own: np.ndarray, close: np.ndarray, far: n
     others = some(np.delete(np.arange(len(sample.features.columns)), at), _COLUMNS)
     values = [sample.features.values[np.ix_(each, others)] for each in (own, close, far)]
     closer = np.nan_to_num(np.sign(np.abs(values[0] - values[2]) - np.abs(values[0] - values[1])))
-    return Likeness(float(target), float(np.median(closer.mean(axis=0))) if len(others) else 0.0)
+    features = np.median(closer.mean(axis=0)) - 1.5 * len(sample.y) ** -0.5 if len(others) else 0
+    return Likeness(float(target), float(max(features, 0)))

@@ -79,10 +79,13 @@ def skill_of(y: np.ndarray, score: np.ndarray, classes: bool) -> float:
     return float(np.corrcoef(y, ranks(score))[0, 1]) if np.ptp(score) else 0.0
 
 
-def cuts_by(unit: np.ndarray) -> list[Cut]:
-    """Random folds that keep each unit whole."""
+def folds_by(unit: np.ndarray) -> np.ndarray:
+    """Each row's fold, at random, with each unit kept whole."""
     place = np.unique(unit, return_inverse=True)[1]
-    fold = np.random.default_rng(0).permutation(place.max() + 1)[place] % CUTS
+    return np.random.default_rng(0).permutation(place.max() + 1)[place] % CUTS
+
+
+def cuts_of(fold: np.ndarray) -> list[Cut]:
     return [(np.flatnonzero(fold != number), np.flatnonzero(fold == number)) for number in range(CUTS)]
 
 

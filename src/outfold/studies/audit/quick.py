@@ -2,7 +2,7 @@
 
 from outfold.engine.problem import Problem
 from outfold.studies.audit.findings import one_for_each_column
-from outfold.studies.audit.giveaway import by_blanks, by_values, skill_alone
+from outfold.studies.audit.giveaway import by_blanks, by_later_values, by_values, skill_alone
 from outfold.studies.audit.identifiers import label_keys, role_copies
 from outfold.studies.audit.sample import Sample, balanced, rows_for
 
@@ -19,6 +19,7 @@ def quick_findings(problem: Problem) -> list[str]:
         *role_copies(problem.table, sample),
         *(label_keys(sample) if group is None and problem.structure.time is None else []),
         *by_blanks(sample),
+        *by_later_values(sample, problem.targets.truth),
         *by_values(sample, skill_alone(sample, None if group is None else group[sample.rows])),
     ]
     kept = one_for_each_column(findings)[:_MOST_SENTENCES]

@@ -10,7 +10,7 @@ from outfold.data.table import Features, Targets
 from outfold.engine.problem import Problem
 
 _MOST_CLASSES = 6
-_POOL = 200_000
+_POOL, _FEWEST_GROUPS = 200_000, 300
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Sample:
     @classmethod
     def of(cls, problem: Problem, rows: np.ndarray) -> Self:
         targets, features = problem.targets, problem.table.features.take(rows)
-        return cls(rows, features, outcome(targets, rows), _number(targets, rows), has_classes(targets))
+        return cls(rows, features, outcome(targets, rows), number_of(targets, rows), has_classes(targets))
 
     @property
     def measure(self) -> str:
@@ -74,10 +74,10 @@ def outcome(targets: Targets, rows: np.ndarray) -> np.ndarray:
     if has_classes(targets):
         y = targets.y[rows]
         return y[:, np.sort(np.argsort(-y.sum(axis=0))[:_MOST_CLASSES])].astype(np.float64)
-    return ranks(_number(targets, rows))[:, None]
+    return ranks(number_of(targets, rows))[:, None]
 
 
-def _number(targets: Targets, rows: np.ndarray) -> np.ndarray:
+def number_of(targets: Targets, rows: np.ndarray) -> np.ndarray:
     """A forecast has several outputs, and the first that is known stands for them."""
     y = targets.y[rows]
     return y[np.arange(len(y)), np.isnan(y).argmin(axis=1)]
@@ -94,6 +94,14 @@ def some(rows: np.ndarray, most: int) -> np.ndarray:
     if len(rows) <= most:
         return rows
     return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
+
+
+def whole_groups(rows: np.ndarray, group: np.ndarray | None, most: int) -> np.ndarray:
+    """As `some`, but small groups stay whole: a sample of rows would leave each without its fellows."""
+    if group is not None and len(rows) > most:
+        groups = np.unique(group[rows])
+        rows = rows[np.isin(group[rows], some(groups, max(len(groups) * most // len(rows), _FEWEST_GROUPS)))]
+    return some(rows, most)
 
 
 def balanced(targets: Targets, rows: np.ndarray, most: int) -> np.ndarray:

@@ -10,8 +10,8 @@ from outfold.splitters.folds import Cut
 from outfold.studies.audit import likeness
 from outfold.studies.audit.findings import Finding, Level
 from outfold.studies.audit.identifiers import FEWEST_VALUES
-from outfold.studies.audit.probe import Probe, cuts_by, cuts_forward, shuffled
-from outfold.studies.audit.sample import Sample, outcome
+from outfold.studies.audit.probe import Probe, cuts_forward, cuts_of, cuts_within, folds_by, shuffled
+from outfold.studies.audit.sample import Sample, whole_groups
 
 _MOST_CANDIDATES = 300
 
@@ -35,21 +35,23 @@ Suspicion = tuple[Finding, Flattery]
 
 
 def undeclared_group(
-    problem: Problem, probe: Probe, as_set: float, skip: Collection[str]
+    problem: Problem, folds: Sequence[Cut], sample: Sample, skip: Collection[str]
 ) -> Suspicion | None:
-    """The column that is most like a group. `as_set` is the probe's skill on the run's own folds."""
-    sample = probe.sample
+    """The column that is most like a group, and what keeping it whole costs the run's own `folds`."""
     repeats = (~np.isnan(sample.ordered)).sum(axis=1) - sample.distinct
-    candidates = _candidates(sample, repeats >= max(20, 0.1 * len(sample.y)), skip)
+    candidates = _candidates(sample, repeats >= np.clip(0.1 * len(sample.y), 20, 200), skip)
     measured = {at: likeness.of_same_value(sample, at) for at in candidates}
-    measured = {at: each for at, each in measured.items() if each.target > 0.2 or each.features > 0.05}
+    measured = {at: each for at, each in measured.items() if each.target > 0.05 or each.features > 0.05}
     if not measured:
         return None
     at = max(measured, key=lambda at: measured[at].target + measured[at].features)
     name, alike = sample.features.columns[at].block, measured[at]
-    values = sample.features.values[:, at]
+    values = problem.table.features.values[:, at]
     unit = np.where(np.isnan(values), np.arange(len(values)) + 0.5, values)  # a blank is a group of one
-    flattery = Flattery.of(f"by '{name}'", probe.score(cuts_by(unit), [at]).skill, as_set, sample)
+    sample = Sample.of(problem, whole_groups(problem.rows, unit, len(sample.y)))
+    probe = Probe(sample)
+    honest = probe.score(cuts_of(folds_by(unit[sample.rows])), [at]).skill
+    flattery = Flattery.of(f"by '{name}'", honest, probe.score(cuts_within(folds, sample.rows)).skill, sample)
     # A strong category, such as a town, explains some of the target. A group fixes it, or is a kind of row.
     telling = alike.target > 0.8 or (alike.target > 0.2 and alike.features > 0.15)
     declared = problem.structure.group is not None or problem.structure.time is not None
@@ -66,7 +68,7 @@ def undeclared_group(
 
 
 def undeclared_time(
-    probe: Probe, dates: Collection[str], skip: Collection[str], grouped: bool
+    problem: Problem, probe: Probe, dates: Collection[str], skip: Collection[str], grouped: bool
 ) -> Suspicion | None:
     """The column that is most like a time: a date, a counter, or one along which rows change slowly.
 
@@ -74,7 +76,7 @@ def undeclared_time(
     """
     sample, values = probe.sample, probe.sample.features.values
     change = np.diff(values, axis=0)
-    in_order = (change >= 0).all(axis=0) | (change <= 0).all(axis=0)
+    in_order = np.asarray((change >= 0).all(axis=0) | (change <= 0).all(axis=0))
     dated = np.isin(sample.features.names, list(dates))
     numbers = np.isin(np.arange(values.shape[1]), sample.features.numeric)
     measured = {}
@@ -84,12 +86,14 @@ def undeclared_time(
             measured[at] = alike
     if not measured:
         return None
-    at = max(measured, key=lambda at: (dated[at], measured[at].target + measured[at].features))
+    at = max(measured, key=lambda at: measured[at].target + measured[at].features + 0.1 * dated[at])
     name, alike, cuts = sample.features.columns[at].block, measured[at], cuts_forward(values[:, at])
     # The column is left out of both, since no tree can carry its own effect beyond the values that it saw.
     honest, flattered = (probe.score(each, [at]).skill for each in (cuts, shuffled(cuts, len(values))))
     flattery = Flattery.of(f"forward in '{name}'", honest, flattered, sample)
-    serial = alike.target > 0.1 or (in_order[at] and alike.features > 0.15)
+    serial = alike.target > 0.1 or (
+        in_order[at] and (alike.features > 0.15 or likeness.of_next_row(problem) > 0.1)
+    )
     if not (dated[at] or in_order[at] or flattery.material or serial):
         return None
     sign = (
@@ -117,14 +121,9 @@ def declared_flattery(problem: Problem, probe: Probe, cuts: Sequence[Cut], as_se
 
 def ordered_rows(problem: Problem) -> list[Finding]:
     """For a table that has no column to say why its neighbouring rows are alike."""
-    y = outcome(problem.targets, problem.rows[:200_000])[:, 0]
-    serial = 1 - np.mean(np.diff(y) ** 2) / (2 * y.var()) if y.var() else 0
-    # Near 1, the file is merely sorted by its target.
-    if not max(0.1, 4 * len(y) ** -0.5) < serial < 0.95:
+    if (serial := likeness.of_next_row(problem)) <= 0.1:
         return []
-    message = (
-        f"Each row's target has a correlation of {serial:.2f} with the next one's, and the splits shuffle."
-    )
+    message = f"Neighbouring rows' targets correlate at about {serial:.2f}, and the splits shuffle them."
     fix = (
         "If the file is in the order of a time or a group, add that column as dataset.time or dataset.group."
     )
@@ -138,6 +137,6 @@ def _candidates(
     found = found[np.argsort(-sample.distinct[found], kind="stable")]
     columns = sample.features.columns
     # A value that most rows have is a default, not a group or a moment.
-    found = found[[likeness.commonest_share(sample, at) < 0.4 for at in found]]
+    found = found[[likeness.commonest_share(sample, int(at)) < 0.4 for at in found]]
     # A date's weekday, month and hour are not columns of the file.
     return [int(at) for at in found if columns[at].name == columns[at].block not in skip][:_MOST_CANDIDATES]

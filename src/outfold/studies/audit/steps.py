@@ -11,7 +11,7 @@ from outfold.studies.audit.findings import Finding, Level
 from outfold.studies.audit.giveaway import by_blanks, by_values, skill_alone
 from outfold.studies.audit.sample import Sample, rows_for, some
 
-_CELLS, _ROWS, _FEWEST_TIMES = 300_000, 4_000, 20
+_CELLS, _ROWS, _FEWEST_TIMES = 600_000, 4_000, 20
 _TRAINING_SHARE, _LATER_FROM = 0.5, (0.63, 0.87)
 
 
@@ -88,9 +88,9 @@ def _knows_labels(
     """A step is never handed validation labels, but it can fetch them, or remember the training ones."""
     inputs = replace(raw, features=table.features.take(valid))
     on_seen, on_unseen, given = skill_alone(seen), skill_alone(unseen), skill_alone(inputs)
-    if by_values(inputs, given) or by_blanks(inputs):
-        return []  # it passes on what it was given
-    if found := by_values(unseen, on_unseen) or by_blanks(unseen):
+    # What a step only passes on is reported for its input.
+    found = by_values(unseen, on_unseen) if on_unseen.max() > given.max() + 0.02 else []
+    if found := found or ([] if by_blanks(inputs) else by_blanks(unseen)):
         # A projection of honest columns can be near perfect too, but hardly where each of them is weak.
         level: Level = found[0].level if given.max() < 0.7 or on_unseen.max() > 0.99 else "warning"
         fix = "Make sure that it gets no label but those that fit is given."

@@ -13,9 +13,11 @@ from outfold.studies.audit.findings import Finding, Level
 from outfold.studies.audit.probe import Probe, predict, spread
 from outfold.studies.audit.sample import Sample, outcome, some
 
-_LEAKING_SHARE, _TELLING_SHARE = 0.015, 0.003  # of the validation rows
+# Shares of the validation rows. Real tables often have a few twins, and more near ones than exact ones.
+_TELLING_SHARE, _LEAKING_SHARE = 0.005, {"duplicates": 0.025, "twins": 0.05}
+_NAMES = {"duplicates": "an exact duplicate", "twins": "a near twin"}
 _QUERIES, _COLUMNS, _PARTS = 1_500, 32, 32
-_NEAR = 0.15  # times the distance to an ordinary neighbour
+_RADII = (0.01, 0.02, 0.04, 0.06, 0.09, 0.13)  # times the distance to an ordinary neighbour
 _PAIRS_LISTED = 1_000
 
 
@@ -28,11 +30,16 @@ def find_twins(problem: Problem, cuts: Sequence[Cut], probe: Probe) -> list[Find
     keys = _keys(values, columns, apart=False)
     pairs, validated = _same_key(keys, cuts), sum(len(valid) for _, valid in cuts)
     by_chance = len(_same_key(_keys(values, columns, apart=True), cuts))
-    exact = _judge(
-        "duplicates", "an exact duplicate", pairs, (len(pairs) - by_chance) / validated, problem, probe
-    )
-    pairs, share = _near_pairs(values, some(columns, _COLUMNS), spread(cuts, 5), pairs[:, 0], sample)
-    return exact + _judge("twins", "a near twin", pairs, share, problem, probe)
+    some_cuts = spread(cuts, 5)
+    found = {
+        "duplicates": (pairs, (len(pairs) - by_chance) / validated),
+        "twins": _near_pairs(values, some(columns, _COLUMNS), some_cuts, pairs[:, 0], sample),
+    }
+    return [
+        _finding(check, pairs, share, problem)
+        for check, (pairs, share) in found.items()
+        if share >= _TELLING_SHARE and len(pairs) >= 8 and _share_luck(pairs, some_cuts, problem, probe)
+    ]
 
 
 def _keys(values: np.ndarray, columns: np.ndarray, apart: bool) -> np.ndarray:
@@ -63,7 +70,7 @@ def _near_pairs(
     scaled = np.empty((len(values), len(columns)), np.float32)
     for rows in row_chunks(len(values), len(columns)):
         scaled[rows] = np.nan_to_num(scaler(values[rows][:, columns]))
-    pairs, asked, excess = [np.zeros((0, 2), np.int64)], 0, 0
+    pairs, ratios, asked = [np.zeros((0, 2), np.int64)], [np.zeros(0)], 0
     for train, valid in cuts:
         queries = some(valid, _QUERIES // len(cuts))
         asked, queries = asked + len(queries), np.setdiff1d(queries, exact)
@@ -71,12 +78,14 @@ def _near_pairs(
             continue
         nearest = _nearest_in_parts(scaled, queries, np.random.default_rng(0).permutation(train))
         distance = np.linalg.norm(scaled[nearest] - scaled[queries, None], axis=2)
-        closest, ordinary = distance.min(axis=1), np.median(distance, axis=1)
-        near = closest < _NEAR * ordinary
-        # Chance puts at least as many rows between one and two radii as within one. Twins lie within.
-        excess += 2 * near.sum() - np.sum(closest < 2 * _NEAR * ordinary)
-        pairs.append(np.column_stack([queries, nearest[np.arange(len(queries)), distance.argmin(1)]])[near])
-    return np.concatenate(pairs), excess / asked
+        ordinary = np.median(distance, axis=1)
+        ratios.append(np.where(ordinary > 0, distance.min(axis=1) / np.maximum(ordinary, 1e-30), 1))
+        pairs.append(np.column_stack([queries, nearest[np.arange(len(queries)), distance.argmin(axis=1)]]))
+    ratio = np.concatenate(ratios)
+    # Chance puts at least as many rows between one and two radii as within one. Twins lie within.
+    excess = {radius: 2 * np.sum(ratio < radius) - np.sum(ratio < 2 * radius) for radius in _RADII}
+    radius = max(excess, key=excess.__getitem__)
+    return np.concatenate(pairs)[ratio < radius], excess[radius] / asked
 
 
 def _nearest_in_parts(scaled: np.ndarray, queries: np.ndarray, train: np.ndarray) -> np.ndarray:
@@ -90,25 +99,28 @@ def _nearest_in_parts(scaled: np.ndarray, queries: np.ndarray, train: np.ndarray
     return np.column_stack(nearest)
 
 
-def _judge(
-    check: str, what: str, pairs: np.ndarray, share: float, problem: Problem, probe: Probe
-) -> list[Finding]:
+def _share_luck(pairs: np.ndarray, cuts: Sequence[Cut], problem: Problem, probe: Probe) -> bool:
     """Twins by coincidence share what the features explain. Copies share the rest of the target too."""
-    if share < _TELLING_SHARE or len(pairs) < 8:
-        return []
-    judged = some(pairs, 4_000)
-    others = np.flatnonzero(~np.isin(probe.sample.rows, pairs))
-    y = outcome(problem.targets, problem.rows)[np.searchsorted(problem.rows, judged.ravel()), 0]
-    values = problem.table.features.values[judged.ravel()]
-    left = y - (predict(probe.fit(others)[0], values) if len(others) >= 50 else y.mean())
-    first, second = left.reshape(-1, 2).T
-    if 2 * first @ second < 0.5 * left @ left:
-        return []
-    level: Level = "leak" if share >= _LEAKING_SHARE else "warning"
+    y, residuals = outcome(problem.targets, problem.rows)[:, 0], [np.zeros((0, 2))]
+    for train, valid in cuts:
+        judged = some(pairs[np.isin(pairs[:, 0], valid)], 1_000)
+        others = np.flatnonzero(np.isin(probe.sample.rows, np.setdiff1d(train, judged)))
+        if len(judged):
+            values = problem.table.features.values[judged[:, 0]]
+            explained = predict(probe.fit(others)[0], values)[:, None] if len(others) > 1 else y.mean()
+            residuals.append(y[np.searchsorted(problem.rows, judged)] - explained)
+    left = np.concatenate(residuals)
+    # Where the features explain everything, a twin has nothing to give away.
+    return bool(np.sum(left[:, 0] * left[:, 1]) > max(np.sum(left**2) / 4, 0.03 * y.var() * len(left)))
+
+
+def _finding(check: str, pairs: np.ndarray, share: float, problem: Problem) -> Finding:
+    level: Level = "leak" if share >= _LEAKING_SHARE[check] else "warning"
     rows = problem.table.frame.index.to_numpy()[pairs[np.argsort(pairs[:, 0])[:_PAIRS_LISTED]]] + 1
+    examples = ", ".join(f"{one} and {other}" for one, other in rows[:3])
     message = (
-        f"Beyond chance, about {share:.1%} of validation rows have {what} among their training rows, mostly "
-        f"with the same target: data rows {', '.join(f'{one} and {other}' for one, other in rows[:3])}."
+        f"Beyond chance, about {share:.1%} of validation rows have {_NAMES[check]} among their training "
+        f"rows, mostly with the same target: data rows {examples}."
     )
     fix = "Remove the copies, or give twins one value of a column and set it as dataset.group."
-    return [Finding(check, level, message, fix, rows=tuple(map(tuple, rows.tolist())))]
+    return Finding(check, level, message, fix, rows=tuple(map(tuple, rows.tolist())))

@@ -1,0 +1,88 @@
+"""Feature steps that look where they should not, and some that only seem to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from outfold.data.files import ReadOptions
+from outfold.data.roles import Roles
+from outfold.data.schema import load_table
+from outfold.data.table import Column
+from outfold.data.weights import Power
+from outfold.engine.problem import Problem
+from outfold.features.pipeline import Pipeline, Step
+from outfold.features.slices import Slices
+from outfold.studies.audit.steps import check_steps
+from outfold.tasks.classes import Binary
+
+
+@dataclass
+class Mine(Step):
+    make: object
+
+    def transform(self, table):
+        features, room = table.features.widened((Column("mine", "mine"),))
+        room[:, 0] = self.make(pd.DataFrame(table.features.values, table.frame.index, table.features.names))
+        return features
+
+
+class EncodesByDay(Step):
+    def fit(self, table, targets):
+        self.means_ = pd.Series(targets.y[:, 0]).groupby(table.frame["day"].to_numpy()).mean()
+
+    def transform(self, table):
+        return Mine(lambda _: table.frame["day"].map(self.means_)).transform(table)
+
+
+@pytest.fixture
+def frame(make_table):
+    return make_table(2000).assign(day=np.arange(2000) // 3, week=np.arange(2000) // 170)
+
+
+def check(frame, step, **roles):
+    table = load_table(frame, Roles(("y",), **roles), ReadOptions())[0]
+    findings = check_steps(Problem.of(table, Binary((0, 1)), Pipeline((step,)), Power(1)))
+    return [(finding.level, finding.columns[0]) for finding in findings]
+
+
+@pytest.mark.parametrize("roles", [{}, {"time": "day"}])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda x: x["a"].shift(-1),
+        lambda x: x["a"] - x["a"].mean(),
+        lambda x: x["a"].rank(),
+        lambda x: x["c"].bfill(),
+        lambda x: x["a"].rolling(5, center=True).mean(),
+    ],
+)
+def test_looking_ahead_is_a_leak(frame, make, roles):
+    assert check(frame, Mine(make), **roles) == [("leak", "mine")]
+
+
+@pytest.mark.parametrize(
+    "make", [lambda x: x["a"].shift(1), lambda x: x["c"].ffill(), lambda x: x["a"].expanding().mean()]
+)
+def test_looking_back_is_not(frame, make):
+    assert check(frame, Mine(make), time="day") == []
+
+
+def test_a_whole_slice_leaks_only_if_it_spans_times(frame):
+    assert check(frame, Slices("whole", False), slice="week") == []
+    assert check(frame, Slices("causal", False), slice="week", time="day") == []
+    assert check(frame, Slices("whole", False), slice="week", time="day")[0][0] == "leak"
+
+
+def test_labels_fetched_from_elsewhere_are_a_leak(frame):
+    assert check(frame, Mine(lambda x: frame["y"][x.index])) == [("leak", "mine")]
+
+
+def test_encoding_the_target_by_date_is_flagged(frame):
+    assert check(frame, EncodesByDay(), time="day") == [("warning", "mine")]
+
+
+def test_a_random_step_is_not_called_a_leak(frame):
+    rng = np.random.default_rng(0)
+    assert check(frame, Mine(lambda x: rng.random(len(x)))) == [("warning", "mine")]
