@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from outfold.engine.experiment import Experiment, Result, Stopwatch
 from outfold.engine.fingerprint import code_version, fingerprint
 from outfold.engine.problem import Problem
 from outfold.engine.runner import Progress
+from outfold.metrics.metric import Metric
 from outfold.recipe.composing import Recipe
 from outfold.recipe.dataset import load_dataset
 from outfold.recipe.experiment import build_experiment, build_runner, metric_spec
@@ -23,12 +25,16 @@ from outfold.runs.ledger import Ledger
 from outfold.runs.predictor import Predictor, last_time_of
 from outfold.runs.run import Run, RunInfo, Validation
 from outfold.runs.writing import write_run
+from outfold.studies.audit.quick import quick_findings
+from outfold.tasks.task import Task
 from outfold.tracking.recording import flatten
 from outfold.tracking.store import Store
 from outfold.tracking.tracker import Tracker, without_password
 
 # Keys that say where and how a run happens, and have no bearing on its result.
 PLUMBING = ("hydra", "engine", "cache", "tracking", "ledger", "overwrite", "name")
+# Starts tracking, with the recipe as it has been settled by then.
+Start = Callable[[Recipe], None]
 
 
 def train(
@@ -41,31 +47,47 @@ def train(
     with tracked_folder(recipe, warn) as (staging, start_tracking):
         with stopwatch.stage("read and check"):
             runner = build_runner(config, progress)
-            experiment = build_experiment(config, load_dataset(config, frame))
-        start_tracking()
+            experiment = with_findings(build_experiment(config, load_dataset(config, frame)), warn)
+        start_tracking(recipe)
         run = write_result(staging, recipe, experiment, experiment.run(runner, stopwatch), stopwatch)
-    tried = {key: value for key, value in config.items() if key not in PLUMBING}
-    ledger_of(config).record("runs", run.info.rows_hash, fingerprint(tried))
+    record_try(config, run.info.rows_hash)
     return Run.open(recipe.folder, storage.TRUST_ALL)
 
 
+def with_findings(experiment: Experiment, warn: Callable[[str], None]) -> Experiment:
+    """Signs of a leak are told before the fits start, and kept among the run's notes."""
+    findings = quick_findings(experiment.problem)
+    for finding in findings:
+        warn(finding)
+    return replace(experiment, notes=(*experiment.notes, *findings))
+
+
+def record_try(config: Mapping[str, Any], rows: str) -> None:
+    """Counts this config as tried on the rows with that hash. Trying it again does not count."""
+    ledger_of(config).record("runs", rows, fingerprint(without_plumbing(config)))
+
+
+def without_plumbing(config: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if key not in PLUMBING}
+
+
 @contextmanager
-def tracked_folder(recipe: Recipe, warn: Callable[[str], None]) -> Iterator[tuple[Path, Callable[[], None]]]:
+def tracked_folder(recipe: Recipe, warn: Callable[[str], None]) -> Iterator[tuple[Path, Start]]:
     """Gives the folder to write a run to, and a function to call once the input has proved sound.
 
     So bad input is refused at once and leaves no trace, except in a sweep, which records each failure.
     """
     tracker = Tracker(store_of(recipe.config), warn)
 
-    def start() -> None:
-        tracker.start(run_name(recipe), _parameters(recipe))
+    def start(settled: Recipe) -> None:
+        tracker.start(run_name(settled), _parameters(settled))
 
     try:
         with claimed(recipe.folder, recipe.config["overwrite"]) as staging:
             yield staging, start
     except BaseException as error:
         if recipe.sweep:
-            start()
+            start(recipe)
         tracker.fail(error)
         raise
     tracker.finish(recipe.folder)
@@ -75,21 +97,9 @@ def write_result(
     folder: Path, recipe: Recipe, experiment: Experiment, result: Result, stopwatch: Stopwatch
 ) -> Run:
     problem, assessment, fits = experiment.problem, result.assessment, (*result.fits, *result.refits)
-    info = RunInfo(
-        format=storage.FORMAT,
-        name=run_name(recipe),
-        overrides=[without_password(word) for word in recipe.overrides],
-        sweep=recipe.sweep,
-        task=problem.task.name,
-        metric=metric_spec(recipe.config, problem.task),
-        metric_name=experiment.metric.name,
-        maximise=experiment.metric.maximise,
-        data_hash=problem.data_hash,
-        rows_hash=rows_hash(problem),
-        code_version=f"{metadata.version('outfold')}+{code_version()[:12]}",
-        notes=[*experiment.notes, *assessment.notes],
-        seconds=stopwatch.seconds,
-    )
+    hashes, notes = (problem.data_hash, rows_hash(problem)), [*experiment.notes, *assessment.notes]
+    info = run_info(recipe, problem.task, experiment.metric, hashes, notes, stopwatch)
+    last_time = last_time_of(problem.table, problem.task.labelled_at(problem.table, problem.rows))
     reused = sum(fit.reused for fit in fits)
     run = write_run(
         folder,
@@ -97,12 +107,38 @@ def write_result(
         shareable(recipe.config),
         assessment.figures | {"fits_trained": len(fits) - reused, "fits_reused": reused},
         Validation(problem.task, result.oof, assessment, result.fits),
-        Predictor((result.final_models,), assessment.head, last_time_of(problem.table, problem.rows)),
+        Predictor((result.final_models,), assessment.head, last_time),
         (result.fold_models,) if experiment.refit else None,
         problem.table.column("id"),
     )
     write_report(run)
     return run
+
+
+def run_info(
+    recipe: Recipe,
+    task: Task,
+    metric: Metric,
+    hashes: tuple[str, str],
+    notes: list[str],
+    stopwatch: Stopwatch,
+) -> RunInfo:
+    """`hashes` are those of the data and of the rows."""
+    return RunInfo(
+        format=storage.FORMAT,
+        name=run_name(recipe),
+        overrides=[without_password(word) for word in recipe.overrides],
+        sweep=recipe.sweep,
+        task=task.name,
+        metric=metric_spec(recipe.config, task),
+        metric_name=metric.name,
+        maximise=metric.maximise,
+        data_hash=hashes[0],
+        rows_hash=hashes[1],
+        code_version=f"{metadata.version('outfold')}+{code_version()[:12]}",
+        notes=notes,
+        seconds=stopwatch.seconds,
+    )
 
 
 def rows_hash(problem: Problem) -> str:
@@ -111,12 +147,12 @@ def rows_hash(problem: Problem) -> str:
 
 def run_name(recipe: Recipe) -> str:
     """The user's name for the run, or the overrides that make it what it is."""
-    telling = [word.lstrip("+") for word in recipe.overrides if _bears_on_result(word)]
+    telling = [word.lstrip("+") for word in recipe.overrides if bears_on_result(word)]
     # A table's path and roles are long, and the same from run to run.
     table = [Path(str(path)).name] if (path := recipe.config.get("dataset", {}).get("path")) else []
     rest = [word for word in telling if not (table and word.startswith("dataset"))]
     if recipe.sweep:
-        table, rest = [], [word for word in telling if _key(word) in recipe.swept] or rest
+        table, rest = [], [word for word in telling if key_of(word) in recipe.swept] or rest
     return str(recipe.config["name"] or " ".join([*table, *rest])[:200] or "defaults")
 
 
@@ -137,17 +173,17 @@ def shareable(config: Mapping[str, Any]) -> dict[str, Any]:
 
 def _parameters(recipe: Recipe) -> dict[str, str]:
     overrides = {
-        f"override.{_key(word)}": word.partition("=")[2]
+        f"override.{key_of(word)}": word.partition("=")[2]
         for word in recipe.overrides
-        if _bears_on_result(word)
+        if bears_on_result(word)
     }
     resolved = {key: str(value) for key, value in flatten(shareable(recipe.config))}
     return resolved | overrides | ({"sweep": recipe.sweep} if recipe.sweep else {})
 
 
-def _bears_on_result(word: str) -> bool:
-    return _key(word).partition(".")[0].partition("/")[0] not in PLUMBING
+def bears_on_result(word: str) -> bool:
+    return key_of(word).partition(".")[0].partition("/")[0] not in PLUMBING
 
 
-def _key(word: str) -> str:
+def key_of(word: str) -> str:
     return word.lstrip("+~").partition("=")[0]
