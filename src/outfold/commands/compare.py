@@ -1,0 +1,72 @@
+"""outfold compare"""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from outfold.commands.console import number, print_table
+from outfold.recipe.compare import Compared, compare
+from outfold.recipe.composing import compose
+from outfold.studies.compare import Comparison
+from outfold.studies.paired import Difference
+
+
+def main(words: list[str]) -> None:
+    config = compose("compare", words).config
+    compared = compare(config)
+    _print_settings(compared)
+    _print_standings(compared.comparison)
+    print(f"{compared.tried:,} runs have been tried on these rows, and the best of many is partly luck.")
+    if config["output"] is not None:
+        figures = [
+            {"run": str(each.run.folder), compared.comparison.metric.name: each.value}
+            | {"difference": each.difference and asdict(each.difference)}
+            for each in compared.comparison.standings
+        ]
+        Path(config["output"]).write_text(json.dumps(figures, indent=2) + "\n", "utf-8")
+
+
+def difference_cells(difference: Difference) -> list[str]:
+    value, low, high = (
+        f"{'+' if each > 0 else ''}{number(each)}"
+        for each in (difference.value, difference.low, difference.high)
+    )
+    return [value, f"{low} to {high}", difference.verdict]
+
+
+def _print_settings(compared: Compared) -> None:
+    rows = [
+        [at + 1, each.run.folder, *(_spelt(values[at]) for values in compared.settings.values())]
+        for at, each in enumerate(compared.comparison.standings)
+    ]
+    header = ["run", "folder", *compared.settings]
+    # Whichever there are more of, runs or settings, go down the page.
+    header, *rows = zip(header, *rows, strict=True) if len(header) > len(rows) + 2 else [header, *rows]
+    print_table([str(cell) for cell in header], rows)
+    print("" if compared.settings else "Their configs are the same.\n")
+
+
+def _print_standings(comparison: Comparison) -> None:
+    metric = comparison.metric
+    rows = [
+        [at, each.value, *(difference_cells(each.difference) if each.difference else ["", "", "baseline"])]
+        for at, each in enumerate(comparison.standings, 1)
+    ]
+    print_table(["run", metric.name, "difference", "95% interval", "verdict"], rows)
+    drawn = (
+        "" if comparison.units == comparison.rows else f" in {comparison.units:,} groups or blocks of time"
+    )
+    many = f" The intervals allow for {comparison.pairs:,} comparisons." if comparison.pairs > 1 else ""
+    print(
+        f"\n{'Higher' if metric.maximise else 'Lower'} wins. Paired on {comparison.rows:,} rows{drawn}.{many}"
+    )
+    if comparison.seed_spread is None:
+        print("Seed noise is judged from the folds. Runs with seeds=[0,1,2] would measure it.")
+    else:
+        print(f"Single seeds spread by {number(comparison.seed_spread)}, which the intervals include.")
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{','.join(map(_spelt, value))}]"
+    return "-" if value is None else str(value)

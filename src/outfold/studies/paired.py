@@ -1,0 +1,83 @@
+"""Whether one set of predictions is really better than another on the same rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import stdtrit
+
+from outfold.metrics.bootstrap import resamples
+from outfold.metrics.metric import Metric, Truth
+
+Verdict = Literal["better", "worse", "cannot tell"]
+
+_FALSE_ALARMS = 0.05
+
+
+@dataclass(frozen=True)
+class Entry:
+    score: np.ndarray
+    prediction: np.ndarray
+    fold: np.ndarray | None = None  # for out-of-fold rows: rows of one fold share their models' luck
+    seed_variance: float = 0.0  # how much the metric would vary with other seeds
+
+    def measure(self, metric: Metric, truth: Truth, rows: np.ndarray | slice = slice(None)) -> float:
+        """`truth` is that of the `rows`."""
+        return metric.measure(truth, self.score[rows], self.prediction[rows])
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The other's metric minus the baseline's."""
+
+    value: float
+    low: float
+    high: float
+    verdict: Verdict
+
+
+def differences(
+    baseline: Entry, others: Sequence[Entry], metric: Metric, truth: Truth, units: np.ndarray, pairs: int
+) -> list[Difference]:
+    """The intervals hold all at once for that many `pairs`, 19 times in 20 (Bonferroni's bound).
+
+    A bootstrap of the units sees the luck of the rows. It misses luck that a whole fold shares, such as
+    a threshold or a stopping round, so the jackknife over folds stands in where it is larger. Seed noise
+    comes on top.
+    """
+    drawn = np.array(
+        [
+            [each.measure(metric, sample, rows) for each in (baseline, *others)]
+            for rows, sample in resamples(truth, units)
+        ]
+    )
+    count = len(np.unique(units))
+    by_rows = np.nanvar(drawn[:, 1:] - drawn[:, :1], axis=0, ddof=1) * count / max(count - 1, 1)
+    # One unit says nothing of its own noise.
+    reach = stdtrit(count - 1, 1 - _FALSE_ALARMS / (2 * pairs)) if count > 1 else np.nan
+    found = []
+    for other, variance in zip(others, by_rows, strict=True):
+        variance = np.fmax(variance, _by_folds(baseline, other, metric, truth))
+        margin = float(reach * np.sqrt(variance + baseline.seed_variance + other.seed_variance))
+        value = other.measure(metric, truth) - baseline.measure(metric, truth)
+        found.append(Difference(value, value - margin, value + margin, _verdict(metric.sign * value, margin)))
+    return found
+
+
+def _by_folds(baseline: Entry, other: Entry, metric: Metric, truth: Truth) -> float:
+    """The jackknife's variance of the difference, averaged over the two runs' ways to fold the rows."""
+    variances = []
+    for fold in (baseline.fold, other.fold):
+        if fold is not None and len(numbers := np.unique(fold)) > 1:
+            rests = [np.flatnonzero(fold != number) for number in numbers]
+            left_out = [
+                other.measure(metric, rest, rows) - baseline.measure(metric, rest, rows)
+                for rows, rest in zip(rests, map(truth.take, rests), strict=True)
+            ]
+            variances.append((len(numbers) - 1) * np.var(left_out))
+    return float(np.mean(variances)) if variances else 0.0
+
+
+def _verdict(gain: float, margin: float) -> Verdict:
+    return "better" if gain > margin else "worse" if gain < -margin else "cannot tell"

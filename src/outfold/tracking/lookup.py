@@ -1,0 +1,36 @@
+"""From an MLflow run's id to its run folder."""
+
+import re
+from pathlib import Path
+
+from outfold.errors import UserError
+from outfold.tracking.store import FOLDER_TAG, Store
+from outfold.tracking.tracker import without_password
+
+
+def looks_like_run_id(text: str) -> bool:
+    return re.fullmatch("[0-9a-f]{32}", text) is not None
+
+
+def folder_of(run_id: str, store: Store | None) -> Path:
+    if store is None or (store.database is not None and not store.database.exists()):
+        raise UserError(f"There is no MLflow store to look {run_id} up in. Set tracking.uri to the run's.")
+    from mlflow.exceptions import MlflowException
+
+    try:
+        tags = store.connect()[0].get_run(run_id).data.tags
+    except MlflowException as error:
+        reason = "has no such run" if error.error_code == "RESOURCE_DOES_NOT_EXIST" else "does not answer"
+        raise UserError(
+            f"Cannot find the run {run_id}: {without_password(store.uri)} {reason}. "
+            "Check the id and tracking.uri."
+        ) from error
+    if parent := tags.get("mlflow.parentRunId"):
+        raise UserError(f"The MLflow run {run_id} is a single fit. Give its parent's id, {parent}.")
+    if FOLDER_TAG not in tags:
+        raise UserError(f"The MLflow run {run_id} did not finish, or is not outfold's. Give a finished run.")
+    if not (folder := Path(tags[FOLDER_TAG])).is_dir():
+        raise UserError(
+            f"The MLflow run {run_id} was written to {folder}, which is not here. Give its folder."
+        )
+    return folder
