@@ -1,0 +1,87 @@
+"""Carries the config of `blend` through to a finished, tracked run folder."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from outfold.blending.head import Head
+from outfold.engine.experiment import Stopwatch
+from outfold.recipe.composing import Recipe
+from outfold.recipe.experiment import build_head
+from outfold.recipe.finding import find_runs, metric_for
+from outfold.recipe.training import record_try, run_info, shareable, tracked_folder
+from outfold.report.run_report import write_report
+from outfold.runs import storage
+from outfold.runs.run import Run
+from outfold.runs.writing import write_run
+from outfold.studies.blend import Blend
+
+
+def blend(recipe: Recipe, warn: Callable[[str], None]) -> Run:
+    runs, stopwatch = find_runs(recipe.config), Stopwatch()
+    joined, metric, first = Blend.of(runs), metric_for(runs, recipe.config), runs[0]
+    head = _head(recipe.config, first)
+    recipe = replace(recipe, config=_config(recipe.config, joined))
+    with tracked_folder(recipe, warn) as (staging, start_tracking):
+        with stopwatch.stage("blend and score"):
+            validation = joined.validation(head, metric)
+        start_tracking(recipe)
+        assessment, hashes = validation.assessment, (first.info.data_hash, first.info.rows_hash)
+        notes = [*_notes_on_tables(runs), *_origins(joined), *assessment.notes]
+        run = write_run(
+            staging,
+            run_info(recipe, validation.task, metric, hashes, notes, stopwatch),
+            shareable(recipe.config),
+            assessment.figures | {"fits_trained": 0, "fits_reused": len(validation.fits)},
+            validation,
+            joined.predictor(assessment.head),
+            joined.fold_models(),
+            _ids(first),
+        )
+        write_report(run)
+    record_try(recipe.config, first.info.rows_hash)
+    return Run.open(recipe.folder, storage.TRUST_ALL)
+
+
+def _head(config: Mapping[str, Any], first: Run) -> Head:
+    """The first run's rule is taken as it was loaded: building it from the run's config would trust it."""
+    validation, chosen = first.validation, config.get("decision")
+    dated = validation.oof.structure.time is not None
+    head = build_head({**config, "decision": chosen or {}}, validation.task, dated)
+    return head if chosen else replace(head, decision=validation.assessment.head.decision)
+
+
+def _config(own: Mapping[str, Any], joined: Blend) -> dict[str, Any]:
+    """The first run's, so that `evaluate` finds its table and its holdout, with all the models."""
+    runs = [part.run for part in joined.parts]
+    return {
+        **runs[0].config,
+        **{key: value for key, value in own.items() if key != "trust" and value != {}},
+        "runs": [str(run.folder) for run in runs],
+        "model": {
+            name: node
+            for part in joined.parts
+            for name, node in part.renamed(part.run.config["model"]).items()
+        },
+        "metric": runs[0].config["metric"] if own["metric"] == "auto" else own["metric"],
+        "name": own["name"] or f"blend of {' + '.join(run.info.name for run in runs)}"[:200],
+    }
+
+
+def _notes_on_tables(runs: list[Run]) -> list[str]:
+    """A leak in one run is a leak in the blend."""
+    notes = (note for run in runs for note in run.info.notes if note not in run.validation.assessment.notes)
+    return list(dict.fromkeys(notes))
+
+
+def _origins(joined: Blend) -> list[str]:
+    return [f"From {part.run.folder}: {', '.join(part.names.values())}." for part in joined.parts]
+
+
+def _ids(run: Run) -> pd.Series | None:
+    if (name := run.predictor.schema.roles.id) is None:
+        return None
+    by_row = run.oof.drop_duplicates("row").set_index("row")
+    return by_row[f"{name} (input)" if f"{name} (input)" in by_row else name].rename(name)
