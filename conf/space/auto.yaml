@@ -1,0 +1,14 @@
+# A space for each model. Only those of the run's models are searched.
+defaults:
+  - lightgbm
+  - extra_trees
+  - xgboost
+  - forest
+  - linear
+  - mlp
+  - autoencoder
+  - transformer
+  - ordinal
+  - arima
+  - svr
+  - seq2seq

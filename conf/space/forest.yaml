@@ -1,0 +1,3 @@
+model:
+  forest:
+    column_share: {low: 0.1, high: 1.0}

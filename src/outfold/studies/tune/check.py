@@ -1,0 +1,35 @@
+"""The winner beside the defaults, on rows that the search never saw."""
+
+from dataclasses import dataclass
+
+from outfold.engine.experiment import Experiment
+from outfold.engine.runner import Runner
+from outfold.metrics.bootstrap import with_interval
+from outfold.studies.held_out import HeldOut
+from outfold.studies.paired import Difference, Entry, differences
+
+
+@dataclass(frozen=True)
+class Scores:
+    claimed: float  # out of fold, on the search's rows
+    held_out: dict[str, float]  # the metric and its interval
+
+
+@dataclass(frozen=True)
+class Check:
+    defaults: Scores
+    winner: Scores
+    difference: Difference  # on the held rows
+    rows: int
+
+
+def check_winner(defaults: Experiment, winner: Experiment, held: HeldOut, runner: Runner) -> Check:
+    """Each is scored by the model that `train` would save for it."""
+    metric, entries, scores = defaults.metric, [], []
+    for experiment in (defaults, winner):
+        result = experiment.run(runner)
+        entries.append(entry := Entry(*result.assessment.head.apply(held.votes(result.final_models))))
+        held_out = with_interval(metric, held.truth, entry.score, entry.prediction, held.units)
+        scores.append(Scores(result.assessment.figures[metric.name], held_out))
+    (difference,) = differences(entries[0], entries[1:], metric, held.truth, held.units, pairs=1)
+    return Check(scores[0], scores[1], difference, len(held.rows))
