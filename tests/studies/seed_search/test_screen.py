@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import chi2_contingency
+from sklearn import model_selection
+
+from outfold.data.roles import Roles
+from outfold.data.table import Features, Table
+from outfold.splitters.folds import Population
+from outfold.splitters.kfold import KFold
+from outfold.splitters.structure import Structure
+from outfold.studies.seed_search import screen
+from outfold.studies.seed_search.shuffle import unevenness_of_seeds
+
+
+def chi_square(strata, cuts):
+    counts = [np.bincount(strata[valid], minlength=strata.max() + 1) for _, valid in cuts]
+    return chi2_contingency(counts, correction=False).statistic
+
+
+def by_scikit_learn(strata, folds, seed):
+    return chi_square(strata, model_selection.KFold(folds, shuffle=True, random_state=seed).split(strata))
+
+
+def population_of(strata, group=None):
+    table = Table(Features(np.zeros((len(strata), 0), np.float32), ()), pd.DataFrame(), Roles(("y",)))
+    return Population(np.arange(len(strata)), table, Structure(group), strata)
+
+
+@pytest.mark.parametrize(
+    ("rows", "folds", "classes"), [(7, 7, 2), (64, 2, 2), (65, 3, 4), (1025, 10, 3), (3503, 5, 2)]
+)
+def test_the_shuffle_gives_scikit_learns_folds(rows, folds, classes):
+    strata = np.random.default_rng(rows).permutation(rows).astype(np.uint8) % classes
+    seeds = np.array([0, 1, 2, 999_999, 2**31, 2**32 - 1])
+    expected = [by_scikit_learn(strata, folds, seed) for seed in seeds]
+    np.testing.assert_allclose(unevenness_of_seeds(seeds, strata, folds, np.inf), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_giving_seeds_up_early_changes_nothing(cores, monkeypatch):
+    monkeypatch.setattr(screen, "_WORK_FOR_PROCESSES", 0)
+    strata = (np.random.default_rng(0).random(203) < 0.3).astype(int)
+    expected = np.argsort(
+        np.round([by_scikit_learn(strata, 5, seed) for seed in range(500)], 9), kind="stable"
+    )
+    found = screen.evenest_seeds(KFold(5, 0, "none"), population_of(strata), 500, 25, cores)
+    assert found.tolist() == expected[:25].tolist()
+
+
+def test_groups_are_screened_on_their_own_folds():
+    strata = (np.random.default_rng(0).random(200) < 0.3).astype(int)
+    population = population_of(strata, np.arange(200) // 5)
+    values = [chi_square(strata, KFold(4, seed, "none").split(population)) for seed in range(40)]
+    found = screen.evenest_seeds(KFold(4, 0, "none"), population, 40, 4)
+    np.testing.assert_allclose(np.array(values)[found], sorted(values)[:4])
