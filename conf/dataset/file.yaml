@@ -18,6 +18,13 @@ product: null
 expiry: null
 holdout: null  # a share, or the first time, to set aside for `outfold evaluate`
 
+# For forecasts. Unset, the first four are found by their usual names.
+price: null
+margin: null
+fee: null
+customers: []  # volume or open interest by customer group
+known: []  # columns whose future values `predict` will be given; the time column stands for the calendar
+
 # Only for files that leave a doubt.
 categorical: []  # columns to read as categories, whatever they look like
 rename: []  # [[old,new], ...]

@@ -6,6 +6,7 @@ from outfold.commands.console import note, required, trusted
 from outfold.data.files import write_table
 from outfold.errors import UserError
 from outfold.recipe.composing import compose
+from outfold.runs.forecasting import Outlook
 from outfold.runs.predictor import Predictor
 
 
@@ -15,6 +16,7 @@ def main(words: list[str]) -> None:
     output = Path(required(config, "output", "scores.csv"))
     if output.exists() and Path(source).exists() and output.samefile(source):
         raise UserError(f"output={output} would overwrite the input. Choose another file.")
+    outlook = Outlook(config["since"], config["every"], config["future"])
     predictor = Predictor.load(run, trusted(config))
-    write_table(predictor.predict_batches(source, config["in_sample"], note), output)
+    write_table(predictor.predict_batches(source, config["in_sample"], note, outlook), output)
     print(f"wrote {output}")

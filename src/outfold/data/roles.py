@@ -8,7 +8,9 @@ from outfold.data.files import find_column
 from outfold.errors import UserError, nearest
 
 ONE_COLUMN = ("group", "time", "slice", "weight", "id", "fold", "series", "product", "expiry")
-MANY_COLUMNS = ("target", "ignore")
+# These say what a feature means to a forecast. It stays a feature.
+ONE_FEATURE = ("price", "margin", "fee")
+MANY_COLUMNS = ("target", "ignore", "customers", "known")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,11 @@ class Roles:
     product: str | None = None
     expiry: str | None = None
     ignore: tuple[str, ...] = ()
+    price: str | None = None
+    margin: str | None = None
+    fee: str | None = None
+    customers: tuple[str, ...] = ()
+    known: tuple[str, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -42,7 +49,8 @@ class Roles:
                 raise UserError(f"dataset.{role}: the table has no column '{name}'. {nearest(name, columns)}")
             return found
 
-        changes: dict = {role: match(role, name) for role in ONE_COLUMN if (name := getattr(self, role))}
+        single = (*ONE_COLUMN, *ONE_FEATURE)
+        changes: dict = {role: match(role, name) for role in single if (name := getattr(self, role))}
         changes |= {role: tuple(match(role, name) for name in getattr(self, role)) for role in MANY_COLUMNS}
         for role in ONE_COLUMN:
             if changes.get(role) in changes["target"]:

@@ -9,13 +9,14 @@ import pandas as pd
 
 from outfold.data.checks import check_table
 from outfold.data.files import ReadOptions
-from outfold.data.roles import MANY_COLUMNS, ONE_COLUMN, Roles
+from outfold.data.roles import MANY_COLUMNS, ONE_COLUMN, ONE_FEATURE, Roles
 from outfold.data.schema import Schema, Source, load_table
 from outfold.data.table import Table
 from outfold.errors import UserError, nearest
 from outfold.recipe.objects import build, call
 from outfold.splitters.holdout import set_aside
 from outfold.tasks.choose import TaskChoice
+from outfold.tasks.forecast import DEFAULT_HORIZON
 from outfold.tasks.task import Task
 
 _TASK_KEYS = ("task", "positive", "above")
@@ -38,14 +39,19 @@ def load_dataset(config: Mapping[str, Any], frame: pd.DataFrame | None = None) -
     node = config["dataset"]
     choice = call(TaskChoice, {key: node.get(key) for key in _TASK_KEYS} | config["task"], "task")
     roles, options = _roles(node), _read_options(node)
+    if choice.forecast is not None and roles.horizon is None:
+        roles = replace(roles, horizon=DEFAULT_HORIZON)
     table, schema, notes = load_table(source_of(node) if frame is None else frame, roles, options)
     check_table(table)
-    dataset = Dataset(table, schema, choice.settle(table), np.zeros(0, np.int64), tuple(notes))
-    if node["holdout"] is None:
-        return dataset
-    kept, held = set_aside(table, node["holdout"])
-    note = f"{len(held):,} rows are set aside. `outfold evaluate` scores them, and counts the looks."
-    return replace(dataset, table=table.take(kept), holdout=held, notes=(*notes, note))
+    task, held = choice.settle(table), np.zeros(0, np.int64)
+    notes += task.table_notes(table)
+    if node["holdout"] is not None:
+        kept, held = set_aside(table, node["holdout"])
+        table = table.take(kept)
+        notes.append(
+            f"{len(held):,} rows are set aside. `outfold evaluate` scores them, and counts the looks."
+        )
+    return Dataset(table, schema, task, held, tuple(notes))
 
 
 def source_of(node: Mapping[str, Any]) -> Source:
@@ -67,10 +73,10 @@ def _roles(node: Mapping[str, Any]) -> Roles:
         raise UserError("No column is given to predict. Set dataset.target=COLUMN.")
     if isinstance(node["horizon"], int) and (node["horizon"] < 0 or node["time"] is None):
         raise UserError("dataset.horizon counts times, so it must be 0 or more and needs dataset.time.")
-    for role in ONE_COLUMN:
+    for role in (single := (*ONE_COLUMN, *ONE_FEATURE)):
         if isinstance(node[role], list):
             raise UserError(f"dataset.{role} takes one column, not {node[role]}. Combine them into one.")
-    named = {role: None if node[role] is None else str(node[role]) for role in ONE_COLUMN}
+    named = {role: None if node[role] is None else str(node[role]) for role in single}
     listed = {role: _names(node[role]) for role in MANY_COLUMNS}
     return call(Roles, named | listed | {"horizon": node["horizon"]}, "dataset")
 

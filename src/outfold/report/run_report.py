@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from outfold.report import predictions, training
+from outfold.report import forecast, predictions, training
 from outfold.report.headline import headline
 from outfold.report.page import Finding, Section, write_page
 from outfold.runs.run import Run
@@ -13,6 +13,7 @@ _BY_TASK: dict[str, Part] = {
     "binary": predictions.binary_sections,
     "multiclass": predictions.multiclass_sections,
     "regression": predictions.regression_sections,
+    "forecast": forecast.forecast_sections,
 }
 
 

@@ -16,6 +16,7 @@ from outfold.data.table import Table
 from outfold.engine.ensemble import Ensemble
 from outfold.errors import UserError
 from outfold.runs import storage
+from outfold.runs.forecasting import Outlook
 from outfold.tasks.task import Task
 
 Notify = Callable[[str], None]
@@ -26,6 +27,7 @@ _BATCH_CELLS = 4_000_000
 @dataclass(frozen=True)
 class Scored:
     table: Table
+    rows: np.ndarray  # those of the table that were scored
     score: np.ndarray
     prediction: np.ndarray
 
@@ -52,18 +54,28 @@ class Predictor:
     def task(self) -> Task:
         return self.ensembles[0].task
 
-    def predict(self, source: Source, in_sample: bool = False, notify: Notify | None = None) -> pd.DataFrame:
+    def predict(
+        self,
+        source: Source,
+        in_sample: bool = False,
+        notify: Notify | None = None,
+        outlook: Outlook | None = None,
+    ) -> pd.DataFrame:
         """One row for each of the input's, in its order. `notify` is told what had to be repaired."""
-        parts = list(self.predict_batches(source, in_sample, notify))
+        parts = list(self.predict_batches(source, in_sample, notify, outlook))
         output = parts[0] if len(parts) == 1 else pd.concat(parts)
         if isinstance(source, pd.DataFrame):
             output.index = source.index[output.index]
         return output
 
     def predict_batches(
-        self, source: Source, in_sample: bool, notify: Notify | None
+        self, source: Source, in_sample: bool, notify: Notify | None, outlook: Outlook | None = None
     ) -> Iterator[pd.DataFrame]:
         """Reads a file in pieces, unless a row's prediction depends on other rows."""
+        if outlook is not None and outlook.is_set:
+            raise UserError(
+                f"since, every and future are for forecasts, and this model is {self.task.name}. Unset them."
+            )
         schema, repairs, notes = self.schema, Repairs.none(), dict[str, None]()
         row_wise = self.head.decision.row_wise and all(each.row_wise for each in self.ensembles)
         if row_wise and not isinstance(source, pd.DataFrame):
@@ -85,25 +97,35 @@ class Predictor:
         like = self._unlabelled | self.schema.formats if labelled else self._unlabelled
         return read_table(source, self.schema.options, like, self._verbatim)
 
-    def score(self, frame: pd.DataFrame, in_sample: bool, repairs: Repairs) -> Scored:
-        if not len(frame):
-            raise UserError("The input has a header and no rows. Give rows to score.")
-        table = self.schema.encode(frame, repairs)
+    def score(
+        self, frame: pd.DataFrame, in_sample: bool, repairs: Repairs, rows: np.ndarray | None = None
+    ) -> Scored:
+        """Scores the frame's `rows`, by default all."""
+        frame = frame if rows is None else frame.iloc[rows]
+        table = self._encode(frame, repairs)
         if not in_sample:
             self._refuse_earlier_rows(table)
-        votes = self.ensembles[0].votes(table)
+        return self._score(frame, table, slice(None))
+
+    def _score(self, frame: pd.DataFrame, table: Table, rows: np.ndarray | slice) -> Scored:
+        votes = self.ensembles[0].votes(table, rows)
         for other in self.ensembles[1:]:
-            more = other.votes(other.schema.encode(frame, Repairs.none()))
+            more = other.votes(other.schema.encode(frame, Repairs.none()), rows)
             votes = Votes(votes.scores | more.scores, votes.advice | more.advice, votes.query)
-        return Scored(table, *self.head.apply(votes))
+        return Scored(table, np.arange(len(table))[rows], *self.head.apply(votes))
+
+    def _encode(self, frame: pd.DataFrame, repairs: Repairs) -> Table:
+        if not len(frame):
+            raise UserError("The input has a header and no rows. Give rows to score.")
+        return self.schema.encode(frame, repairs)
 
     @cached_property
     def _unlabelled(self) -> dict[str, ColumnFormat]:
         roles = self.schema.roles
         formats = {name: format for each in self.ensembles for name, format in each.schema.formats.items()}
         return {
-            name: format
-            for name, format in formats.items()
+            name: each
+            for name, each in formats.items()
             if name not in (*roles.target, roles.weight, roles.fold)
         }
 

@@ -14,6 +14,7 @@ import yaml
 from outfold.engine.ensemble import Ensemble
 from outfold.runs import storage
 from outfold.runs.folder import FINISHED
+from outfold.runs.forecaster import for_its_task
 from outfold.runs.predictor import Predictor
 from outfold.runs.run import Run, RunInfo, Validation
 
@@ -29,6 +30,7 @@ def write_run(
     ids: pd.Series | None,
 ) -> Run:
     """`fold_models` is None where they are the predictor's. `ids` is indexed by position in the file."""
+    predictor = for_its_task(predictor)
     storage.save(predictor, folder / "model")
     storage.save(validation, folder / "validation")
     if fold_models is not None:
@@ -48,10 +50,12 @@ def _oof_frame(validation: Validation, target: tuple[str, ...], ids: pd.Series |
     ours: dict[str, np.ndarray] = {}
     for model, score in oof.votes.take(rows).scores.items():
         ours |= task.score_columns(model, score)
-    ours |= task.score_columns("blend", assessment.score) | {"prediction": task.spell(assessment.prediction)}
+    ours |= task.score_columns("blend", assessment.score) | task.label_columns(
+        "prediction", assessment.prediction
+    )
     first = {"row": oof.row[rows], "fold": oof.fold[rows]}
     users = {} if ids is None else {str(ids.name): ids.loc[oof.row[rows]].to_numpy()}
-    users[target[0]] = task.spell(oof.truth.target[rows])
+    users |= task.label_columns(target[0], oof.truth.target[rows])
     # A column of the user's that is called like one of ours gets a suffix, so that neither is lost.
     users = {f"{name} (input)" if name in first | ours else name: each for name, each in users.items()}
     return pd.DataFrame(first | users | ours)

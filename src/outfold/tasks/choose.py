@@ -9,6 +9,7 @@ from outfold.data.schema import fold_case
 from outfold.data.table import Table
 from outfold.errors import UserError, nearest
 from outfold.tasks.classes import Binary, Multiclass
+from outfold.tasks.forecast import Forecast, ForecastSettings
 from outfold.tasks.regression import Regression, RegressionLoss, Transform
 from outfold.tasks.task import Task, target_column
 
@@ -26,8 +27,16 @@ class TaskChoice:
     above: float | None
     loss: RegressionLoss
     transform: Transform
+    forecast: ForecastSettings | None = None
 
     def settle(self, table: Table) -> Task:
+        if self.forecast is not None:
+            if (self.task, self.above, self.loss, self.transform) != ("auto", None, "squared", "none"):
+                raise UserError(
+                    "A forecast takes no dataset.task, dataset.above, task.loss or task.transform. "
+                    "Unset them."
+                )
+            return Forecast.of(table, self.forecast)
         if len(table.roles.target) > 1:
             raise UserError(
                 "dataset.target names several columns. Name one, or forecast with experiment=futures."

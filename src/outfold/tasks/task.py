@@ -22,6 +22,7 @@ class Task:
     name: ClassVar[str]
     default_metric: ClassVar[str]
     also_reported: ClassVar[tuple[str, ...]] = ()
+    unlabelled: ClassVar[str] = "a blank target"  # what a row has that cannot be learned from
 
     def targets(self, table: Table) -> Targets:
         """For every row, NaN where the target is blank. The weights here are the task's own, usually 1."""
@@ -33,6 +34,14 @@ class Task:
 
     def structure(self, table: Table) -> Structure:
         return Structure.of(table)
+
+    def labelled_at(self, table: Table, rows: np.ndarray) -> np.ndarray:
+        """The rows that hold the labels of `rows`."""
+        return rows
+
+    def table_notes(self, table: Table) -> list[str]:
+        """What the user should know about how the table is read."""
+        return []
 
     def check_training_rows(self, targets: Targets, where: str) -> None:
         """Raise a UserError if nothing sound can be learned from these rows."""
@@ -63,9 +72,17 @@ class Task:
     def score_columns(self, prefix: str, score: np.ndarray) -> dict[str, np.ndarray]:
         return {prefix: score[:, 0]}
 
+    def label_columns(self, name: str, values: np.ndarray) -> dict[str, np.ndarray]:
+        """Targets or predictions, as columns of oof.parquet."""
+        return {name: self.spell(values)}
+
     def output(self, score: np.ndarray, prediction: np.ndarray) -> dict[str, np.ndarray]:
         """The columns that `predict` writes."""
         return {"prediction": self.spell(prediction), **self.score_columns("score", score)}
+
+    def figures(self, score: np.ndarray, prediction: np.ndarray, truth: Truth) -> dict[str, float]:
+        """Honest figures besides the metrics."""
+        return {}
 
     def tuned_figures(self, score: np.ndarray, votes: Votes, goal: Goal) -> dict[str, float]:
         """Figures that are chosen and scored on the same rows, to print beside the honest ones."""

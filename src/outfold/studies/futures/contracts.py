@@ -2,8 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
+import numpy as np
 import pandas as pd
+
+from outfold.data.futures_columns import FuturesColumns
+from outfold.data.panel import Panel
+from outfold.data.table import Table
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,22 @@ class Contracts:
     values: pd.DataFrame  # numbers, under the user's names
     targets: tuple[str, ...]
     size: str  # the target that decides which contract is main
+
+    @classmethod
+    def of(cls, table: Table, columns: FuturesColumns) -> Self:
+        panel, targets = Panel(table), table.roles.target
+        series, product = panel.role("series"), panel.role("product")
+        series = np.full(len(table), "all") if series is None else series
+        if product is None:
+            product = np.full(len(table), "all") if table.roles.expiry else series
+        keys = pd.DataFrame({"series": series, "product": product, "time": panel.times})
+        names = filter(None, (*targets, columns.size, columns.price, *columns.customers))
+        values = {name: panel.observed(name) for name in names}
+        # Features are float32. Its shortest spelling gives back a level as the user wrote it.
+        values |= {
+            name: panel.observed(name).astype(np.float32).astype(str).astype(float) for name in columns.rules
+        }
+        return cls(keys, pd.DataFrame(values), targets, columns.size)
 
     @cached_property
     def is_main(self) -> pd.Series:

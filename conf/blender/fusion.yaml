@@ -1,0 +1,5 @@
+# For forecasts: weights for each target and step, from a grid search.
+_target_: outfold.blending.fusion.Fusion
+scale: mean
+weights: search  # even, regress, or fixed as in blender=auto
+shrinkage: 0.0

@@ -1,0 +1,3 @@
+# A forecast's baseline: the last value.
+last:
+  _target_: outfold.models.forecast.single.LastValue

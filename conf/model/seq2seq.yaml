@@ -1,0 +1,16 @@
+# A GRU encoder and decoder, for forecasts.
+defaults:
+  - /parts/network@seq2seq
+  - _self_
+
+seq2seq:
+  _target_: outfold.models.forecast.seq2seq.Seq2Seq
+  max_rows: 30000  # drawn by weight
+  width: 48
+  dropout: 0.1
+  context_dropout: 0.5
+  epochs: 15
+  batch_size: auto
+  learning_rate: 0.005
+  weight_decay: 0.2
+  group_dropout: 0.0

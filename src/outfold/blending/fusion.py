@@ -1,0 +1,88 @@
+"""What follows a forecast's models: weights for each target and step, and an interval."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from outfold.blending.blender import Blender
+from outfold.blending.calibration import Calibrator
+from outfold.blending.decisions import Decision
+from outfold.blending.votes import Goal, Votes
+from outfold.errors import UserError
+from outfold.metrics.forecast import ForecastTruth
+
+COVERAGE = 0.8
+_ROWS_A_BAND, _MOST_BANDS = 200, 8
+
+
+@dataclass
+class Fusion(Blender):
+    """A blender for each output. `weights_` is the mean of theirs."""
+
+    parts_: list[Blender] = field(init=False)
+
+    def fit(self, votes: Votes, goal: Goal) -> None:
+        if not isinstance(goal.truth, ForecastTruth):
+            raise UserError(f"blender=fusion is for forecasts, not a {goal.task} task. Use blender=auto.")
+        self.parts_ = []
+        for output, actual in enumerate(goal.truth.target.T):
+            known = np.flatnonzero(~np.isnan(actual))
+            part = Blender(self.scale, self.weights if len(known) else "even", self.shrinkage)
+            rows = known if len(known) else np.arange(len(actual))
+            part.fit(
+                _of_output(votes, output).take(rows),
+                replace(goal, truth=goal.truth.of_output(output).take(rows)),
+            )
+            self.parts_.append(part)
+        self.weights_ = {
+            name: float(np.mean([part.weights_[name] for part in self.parts_])) for name in votes.scores
+        }
+
+    def apply(self, votes: Votes) -> np.ndarray:
+        return np.hstack([part.apply(_of_output(votes, output)) for output, part in enumerate(self.parts_)])
+
+
+@dataclass
+class Intervals(Calibrator):
+    """Widens (rows, outputs) forecasts to three times the columns: the forecasts, the lows and the highs.
+
+    The bounds are quantiles of the out-of-fold log errors, for each output and each band of forecast size,
+    because a thin contract is far less predictable than a main one.
+    """
+
+    bands_: list[np.ndarray] = field(init=False)  # for each output (3, bands): the size, and both bounds
+
+    def fit(self, score: np.ndarray, goal: Goal) -> None:
+        sizes, actuals = np.log1p(score.T), np.log1p(goal.truth.target.T)
+        self.bands_ = [_bands(size, actual - size) for size, actual in zip(sizes, actuals, strict=True)]
+
+    def apply(self, score: np.ndarray) -> np.ndarray:
+        low, high = np.empty((2, *score.shape))
+        for output, (centres, *errors) in enumerate(self.bands_):
+            size = np.log1p(score[:, output])
+            low[:, output], high[:, output] = (
+                np.expm1(size + np.interp(size, centres, each)) for each in errors
+            )
+        return np.hstack([score, low.clip(0, score), np.maximum(high, score)])
+
+
+@dataclass
+class PointForecast(Decision):
+    tasks = ("forecast",)
+
+    def apply(self, score: np.ndarray, votes: Votes) -> np.ndarray:
+        return np.hsplit(score, 3)[0]
+
+
+def _of_output(votes: Votes, output: int) -> Votes:
+    return replace(votes, scores={name: each[:, [output]] for name, each in votes.scores.items()})
+
+
+def _bands(size: np.ndarray, error: np.ndarray) -> np.ndarray:
+    if not len(known := np.flatnonzero(~np.isnan(error))):
+        return np.zeros((3, 1))
+    bands = np.array_split(
+        known[np.argsort(size[known])], np.clip(len(known) // _ROWS_A_BAND, 1, _MOST_BANDS)
+    )
+    levels = [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2]
+    return np.array([[np.median(size[band]), *np.quantile(error[band], levels)] for band in bands]).T

@@ -1,0 +1,1 @@
+"""Models of series. They read the columns that `features.futures` makes."""
