@@ -65,3 +65,10 @@ def test_a_part_that_fails_is_named_and_the_rest_is_drawn(make_table, train):
     write_report(replace(run, info=replace(run.info, seconds={"fits": "unknown"})))
     html = (run.folder / "report.html").read_text("utf-8")
     assert "could not be drawn" in html and "Confusion matrix" in html
+
+
+def test_a_panel_with_overrides_shows_both(make_table, train):
+    frame = make_table(600, "regression").assign(day=np.arange(600) // 10, stock=np.arange(600) % 10)
+    words = ["experiment=tails", "dataset=file", "model=linear", "splitter.folds=2"]
+    html = page_of(train(frame, *words, time="day", series="stock"))
+    assert "Rank IC over time" in titles(html) and "Overriding the top rows takes mse from" in html

@@ -30,7 +30,7 @@ class Prune(Step):
 
     def fit(self, table: Table, targets: Targets) -> None:
         outputs = range(targets.y.shape[1])
-        importance = sum(self._shares(table.features, targets, output) for output in outputs)
+        importance = np.sum([self._shares(table.features, targets, output) for output in outputs], axis=0)
         order = np.argsort(-importance, kind="stable")
         carried = np.cumsum(importance[order])
         # A booster that found no split has no opinion, so nothing is dropped.

@@ -112,7 +112,7 @@ class Canvas:
         content = short if short == text else short + element("title", text)
         self.add("text", content, x=float(x), y=float(y) + 4, text_anchor=anchor, fill=colour or "inherit")
 
-    def add(self, tag: str, content: str = "", **attributes: object) -> None:
+    def add(self, tag: str, content: str = "", /, **attributes: object) -> None:
         self.parts.append(element(tag, content, **attributes))
 
     def svg(self) -> Markup:

@@ -11,7 +11,13 @@ _MOST_STATS = 6
 
 
 def headline(run: Run) -> list[Section]:
-    findings = [*_against_chance(run), *_flattery(run), *_blend(run), *_unfinished_fits(run)]
+    findings = [
+        *_against_chance(run),
+        *_flattery(run),
+        *_blend(run),
+        *_overrides(run),
+        *_unfinished_fits(run),
+    ]
     return [Section("", [*_stats(run), *findings, *map(Finding, run.info.notes)])]
 
 
@@ -68,8 +74,22 @@ def _blend(run: Run) -> Iterator[Finding]:
         )
 
 
+def _overrides(run: Run) -> Iterator[Finding]:
+    name, figures, ends = run.info.metric_name, run.metrics, _interval(run, "override_gain")
+    if ends is None or f"{name}_without_override" not in figures:
+        return
+    verdict = "a real gain" if ends[0] > 0 else "a loss" if ends[1] < 0 else "no clear gain"
+    yield Finding(
+        f"Overriding the top rows takes {name} from {number(figures[f'{name}_without_override'])} to "
+        f"{number(run.value)}: {verdict} (95% interval {number(ends[0], 3)} to {number(ends[1], 3)}). "
+        f"Overrides in the saved model: {figures['overrides']}.",
+        "good" if ends[0] > 0 else "note",
+    )
+
+
 def _unfinished_fits(run: Run) -> Iterator[Finding]:
-    for model in run.validation.assessment.by_model:
+    # The others follow a fixed path, whose end may well be the best.
+    for model in (name for name, settings in run.config["model"].items() if "patience" in (settings or {})):
         fits = [
             fit for fit in run.validation.fits if fit.model == model and len(fit.curve) > 1 and fit.rounds
         ]

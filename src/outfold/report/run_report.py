@@ -18,8 +18,7 @@ _BY_TASK: dict[str, Part] = {
 
 
 def write_report(run: Run) -> None:
-    of_task = _BY_TASK.get(run.info.task, lambda run: [])
-    parts = (headline, of_task, training.stability_sections, training.making_sections)
+    parts = (headline, _BY_TASK[run.info.task], training.stability_sections, training.making_sections)
     oof = run.validation.oof
     subtitle = (
         f"{run.info.task.capitalize()} task on {', '.join(run.predictor.schema.roles.target)} · "

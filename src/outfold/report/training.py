@@ -4,15 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from outfold.blending.diagnostics import TOO_ALIKE, model_correlations
 from outfold.features.blocks import Blocks
 from outfold.metrics.catalogue import find_metric, user_function
+from outfold.metrics.selection import rank_ic_by_row
 from outfold.report import charts
 from outfold.report.charts import Line, Marker
 from outfold.report.page import Figure, Section
-from outfold.report.predictions import sampled_rows
-from outfold.report.scales import INK, number
+from outfold.report.predictions import MOST_ROWS, sampled_rows
+from outfold.report.scales import GREY, INK, number
 from outfold.runs.run import Run
 
 _PERIODS, _LEAST_PERIOD_ROWS = 24, 100
@@ -21,7 +23,7 @@ _MOST_CURVES = 8
 
 def stability_sections(run: Run) -> list[Section]:
     return [
-        Section("Stability", [_folds_and_seeds(run), *_seeds(run), *_over_time(run)]),
+        Section("Stability", [_folds_and_seeds(run), *_seeds(run), *_over_time(run), *_rank_ic(run)]),
         Section("Blend", list(_blend(run))),
     ]
 
@@ -49,9 +51,8 @@ def _folds_and_seeds(run: Run) -> Figure:
 def _seeds(run: Run) -> Iterator[Figure]:
     if len(by_seed := run.validation.assessment.by_seed) > 1:
         labels = [f"seed {seed}" for seed in run.validation.oof.seeds]
-        spread = (
-            f"Their spread is {number(np.std(by_seed, ddof=1), 2)}. A smaller gain than that may be luck."
-        )
+        deviation = number(float(np.std(by_seed, ddof=1)), 2)
+        spread = f"Their spread is {deviation}. A smaller gain than that may be luck."
         yield Figure(
             "The blend with each seed alone", charts.bars(labels, by_seed, run.info.metric_name), spread
         )
@@ -77,9 +78,32 @@ def _over_time(run: Run) -> Iterator[Figure]:
     periods = [np.flatnonzero(period == each) for each in np.unique(period)]
     values = np.array([measure(at) for at in periods])
     line = Line("", [time[at].mean() for at in periods], values, dots=True)
-    x_label = f"{run.predictor.schema.roles.time}, counted from the first"
-    chart = charts.lines([line], x_label, metric.name, [Marker("mean", y=values.mean())])
+    chart = charts.lines([line], _time_label(run), metric.name, [Marker("mean", y=values.mean())])
     yield Figure("The score over time", chart, f"{len(periods)} periods with about as many rows each.")
+
+
+def _rank_ic(run: Run) -> Iterator[Figure]:
+    oof = run.validation.oof
+    if "rank_ic" not in run.metrics or oof.structure.time is None:
+        return
+    time = oof.structure.time[oof.validated]
+    every = -(-len(time) // MOST_ROWS)  # whole times are left out, since rows are ranked within theirs
+    at = np.flatnonzero((time - time.min()) % every == 0)
+    correlation, weight = rank_ic_by_row(
+        oof.truth.take(oof.validated[at]), run.validation.assessment.score[at, 0]
+    )
+    by_time = pd.Series(correlation[weight > 0]).groupby(time[at][weight > 0]).mean()
+    trend = by_time.rolling(len(by_time) // 12 + 1, min_periods=1, center=True).mean()
+    series = [
+        Line("each time", by_time.index, by_time, colour=GREY, width=0.7),
+        Line("moving mean", trend.index, trend),
+    ]
+    chart = charts.lines(series, _time_label(run), "rank correlation", [Marker(y=0)])
+    yield Figure("Rank IC over time", chart, "How well the score orders the series at each time.")
+
+
+def _time_label(run: Run) -> str:
+    return f"{run.predictor.schema.roles.time}, counted from the first"
 
 
 def _blend(run: Run) -> Iterator[Figure]:

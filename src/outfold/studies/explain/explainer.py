@@ -23,7 +23,7 @@ from outfold.tasks.forecast import Forecast
 
 _TREE_ROWS = 2000
 # With rows=auto, Monte Carlo explains as many rows as this many calls of a fold's models allow.
-_CALLS, _LEAST_AUTO_ROWS, _MOST_AUTO_ROWS = 800_000, 50, 1000
+_CALLS, _LEAST_AUTO_ROWS, _MOST_AUTO_ROWS = 800_000, 50, 200
 _FORECAST_ROWS = 12  # a forecast makes hundreds of features, and its models are slow to call
 
 

@@ -41,7 +41,7 @@ def permutation_values(
 def base_values(function: Function, rows: int, background: np.ndarray) -> np.ndarray:
     """Where each row's walks start, on average."""
     outputs = [function(np.tile(start, (rows, 1)), np.arange(rows)) for start in background]
-    return np.mean(outputs, axis=0, dtype=np.float64)
+    return np.array(outputs, np.float64).mean(axis=0)
 
 
 def _walk(

@@ -4,7 +4,7 @@ import numpy as np
 
 from outfold.data.table import Features
 from outfold.models.forecast.inputs import positions
-from outfold.models.forecast.stacked import Stacked, _stack
+from outfold.models.forecast.stacked import Stacked, stack
 from outfold.models.lightgbm import LightGBM
 from outfold.models.model import Model
 from outfold.models.xgboost import XGBoost, matrix_options
@@ -48,8 +48,8 @@ def _of_forecast(model: Stacked, features: Features, output: int) -> Parts:
     """Each target has a booster of its own, which sees the columns of one step."""
     target, step = divmod(output, len(positions(features, "ahead")))
     rows, steps = np.arange(len(features)), np.full(len(features), step)
-    own, base, margin = tree_values(model.models_[target], _stack(features, rows, steps), 0)
+    own, base, margin = tree_values(model.models_[target], stack(features, rows, steps), 0)
     numbered = Features(np.arange(len(features.columns))[None], features.columns)
     values = np.zeros(features.values.shape)
-    values[:, _stack(numbered, rows[:1], steps[:1]).values[0]] = own
+    values[:, stack(numbered, rows[:1], steps[:1]).values[0]] = own
     return values, base, margin
