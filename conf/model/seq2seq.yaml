@@ -9,8 +9,7 @@ seq2seq:
   width: 48
   dropout: 0.1
   context_dropout: 0.5
-  epochs: 15
-  batch_size: auto
-  learning_rate: 0.005
+  learning_rate: 0.008
+  patience: 4
+  averaging: 3.0
   weight_decay: 0.2
-  group_dropout: 0.0

@@ -122,13 +122,11 @@ class Panel:
         It is the exponential smoothing that has erred least on the product so far: open interest ends
         up with its last value, and noisy volume with an average.
         """
-        lags = [self.lag(np.log1p(amount), rows) for rows in range(_LEVEL_ROWS)]
+        lags = np.array([self.lag(np.log1p(amount), rows) for rows in range(_LEVEL_ROWS)])
         levels, errors = [], []
         for memory in _MEMORIES:
             weights = memory ** np.arange(_LEVEL_ROWS)
-            levels.append(
-                sum(weight * lag for weight, lag in zip(weights / weights.sum(), lags, strict=True))
-            )
+            levels.append(((weights / weights.sum())[:, None] * lags).sum(axis=0))
             errors.append(np.bincount(self.session, np.abs(np.expm1(self.lag(levels[-1], 1)) - amount)))
         product_of_session = np.zeros(len(errors[0]), np.int64)
         product_of_session[self.session] = self.product

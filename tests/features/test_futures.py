@@ -1,0 +1,97 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from outfold.data.exchange import simulate_exchange
+from outfold.data.panel import Panel
+from outfold.recipe.composing import compose
+from outfold.recipe.dataset import load_dataset
+from outfold.recipe.experiment import build_experiment
+
+FAMILIES = ("settlement", "market", "customers", "contract")
+
+
+@pytest.fixture(scope="module")
+def exchange():
+    return (
+        simulate_exchange(years=2).query("product != 'rubber' and date < '2021-03-01'").reset_index(drop=True)
+    )
+
+
+def problem_of(frame, *overrides):
+    config = compose("train", ["experiment=futures", "model=last", *overrides]).config
+    return build_experiment(config, load_dataset(config, frame)).problem
+
+
+def features_of(frame, *overrides):
+    problem = problem_of(frame, *overrides)
+    early = np.flatnonzero(frame["date"] < "2020-07-01")
+    return problem.pipeline.fit_transform(problem.table, problem.targets.take(early), early)[1]
+
+
+@pytest.mark.parametrize("origin", ["2020-09-18", "2020-12-24"])
+def test_no_feature_moves_when_later_rows_change_or_go(exchange, origin):
+    past, rng = exchange["date"] <= origin, np.random.default_rng(0)
+    later = exchange[~past].sample(frac=0.6, random_state=0)
+    numbers = later.select_dtypes("number")
+    later[list(numbers)] = numbers * rng.lognormal(size=numbers.shape)
+    newcomer = (
+        later.groupby("date").head(1).assign(contract="a", product="sugar", expiry=pd.Timestamp("2021-01-15"))
+    )
+    expected = features_of(exchange).values[past]
+    for frame in exchange[past], pd.concat([exchange[past], later, newcomer], ignore_index=True):
+        np.testing.assert_array_equal(features_of(frame).values[: past.sum()], expected)
+
+
+def test_the_order_of_rows_does_not_matter(exchange):
+    order = np.random.default_rng(0).permutation(len(exchange))
+    shuffled = features_of(exchange.iloc[order].reset_index(drop=True))
+    product = shuffled.names.index("product")  # numbered by frequency, which may tie
+    found, expected = (
+        np.delete(each, product, axis=1) for each in (shuffled.values, features_of(exchange).values[order])
+    )
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family_is_a_switch(exchange, family):
+    blocks = {column.block for column in features_of(exchange, f"features.futures.{family}=false").columns}
+    assert set(FAMILIES) - blocks == {family}
+
+
+def test_only_columns_known_in_advance_show_their_future(exchange):
+    features = features_of(exchange, "dataset.known=[date,margin]")
+    found = pd.DataFrame(features.values, columns=features.names)
+    assert not [name for name in found if name.startswith("fee at")]
+    eve = (exchange["date"] == "2020-12-24") & (exchange["open_interest"] > 50_000)
+    assert set(found.loc[eve, "days from origin at step 1"]) == {4}  # past Christmas and a weekend
+    main = exchange["contract"] == "sugar2010"
+    busy = main & (exchange["date"].between("2020-07-15", "2020-09-15"))
+    expected = exchange.loc[main, "margin"].shift(-3)[busy]
+    assert expected.nunique() > 1
+    np.testing.assert_allclose(found.loc[busy, "margin at step 3"], expected)
+
+
+def test_analogues_foresee_a_roll(exchange):
+    problem, features = problem_of(exchange), features_of(exchange)
+    expected = features.values[:, features.names.index("analogues by expiry: open_interest at step 5")]
+    rolling = (
+        (exchange["date"] > "2020-09-01")
+        & (exchange["open_interest"] > 5000)
+        & ~np.isnan(problem.targets.y[:, -1])
+    )
+    assert np.corrcoef(expected[rolling], problem.targets.y[rolling, -1])[0, 1] > 0.95
+
+
+def test_the_panel_equals_pandas(exchange):
+    panel, by_contract = Panel(problem_of(exchange).table), exchange.groupby("contract")["volume"]
+    filled = by_contract.ffill().fillna(0)
+    rolling = filled.groupby(exchange["contract"]).transform(
+        lambda each: each.rolling(7, min_periods=1).mean()
+    )
+    np.testing.assert_allclose(panel.unsorted(panel.mean(panel.amount("volume"), 7)), rolling)
+    np.testing.assert_array_equal(
+        panel.unsorted(panel.lead(panel.observed("volume"), 2))[:, 1], by_contract.shift(-2)
+    )
+    totals = filled.groupby([exchange["product"], exchange["date"]]).transform("sum")
+    np.testing.assert_allclose(panel.unsorted(panel.total(panel.amount("volume"))), totals)
