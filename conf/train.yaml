@@ -11,9 +11,9 @@ defaults:
   - parts/raw@features.raw
   - features: auto  # raw, blocks, slices, pairs, terms, ranks, prune, or a list
   - weights: sqrt  # none, raw, resample
-  - model: auto  # lightgbm, extra_trees, xgboost, forest, linear, mlp, transformer, autoencoder, or a list
+  - model: auto  # lightgbm, extra_trees, xgboost, forest, linear, mlp, transformer, autoencoder, ordinal, or a list
   - blender: auto  # rank, mean
-  - decision: auto  # threshold
+  - decision: auto  # threshold, top_n, tails
   - engine: local  # dask
   - cache: local
   - tracking: mlflow  # none

@@ -11,6 +11,7 @@ from outfold.data.schema import Source
 from outfold.recipe import evaluating, training
 from outfold.recipe.composing import compose
 from outfold.recipe.overrides import as_override
+from outfold.runs.forecasting import Outlook
 from outfold.runs.predictor import Predictor
 from outfold.runs.run import Run
 
@@ -35,10 +36,17 @@ def load(folder: str | Path, trust: Collection[str] = ()) -> Run:
     return Run.open(folder, trust)
 
 
-def predict(run: Run | str | Path, table: Source, in_sample: bool = False) -> pd.DataFrame:
-    """As `Run.predict`, for a run or any folder with a saved model, with a warning for each repair."""
+def predict(
+    run: Run | str | Path,
+    table: Source,
+    in_sample: bool = False,
+    since: str | float | None = None,
+    every: int = 1,
+    future: Source | None = None,
+) -> pd.DataFrame:
+    """For a run, or any folder with a saved model. Each repair to the input gives a warning."""
     predictor = run.predictor if isinstance(run, Run) else Predictor.load(run)
-    return predictor.predict(table, in_sample, _warn)
+    return predictor.predict(table, in_sample, _warn, Outlook(since, every, future))
 
 
 def evaluate(run: Run | str | Path, table: Source, in_sample: bool = False) -> dict[str, float]:

@@ -1,11 +1,12 @@
 """Rules that turn a calibrated score into the prediction."""
 
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from outfold.blending.votes import Goal, Votes
+from outfold.metrics.catalogue import find_metric
 from outfold.metrics.classification import MCC
 
 
@@ -27,8 +28,10 @@ class Decision:
         """One class code or number a row."""
         raise NotImplementedError
 
-    def figures(self) -> dict[str, float]:
-        """What was learned, for metrics.json."""
+    def figures(
+        self, score: np.ndarray, prediction: np.ndarray, goal: Goal, units: np.ndarray
+    ) -> dict[str, float]:
+        """For metrics.json: what was learned, and what the cross-fitted `prediction` gained by it."""
         return {}
 
 
@@ -59,10 +62,17 @@ class Threshold(Decision):
     tasks = ("binary",)
 
     trust: float = 0.0
+    metric: Any = None  # in place of the run's; one that ranks scores is given the 0s and 1s
     threshold_: float = field(init=False)
+
+    def check(self, advisers: list[str], goal: Goal) -> None:
+        if self.metric is not None:
+            find_metric(self.metric, goal.task).check(goal.truth)
 
     def fit(self, score: np.ndarray, votes: Votes, goal: Goal) -> None:
         metric = goal.metric if goal.metric.uses == "prediction" else MCC
+        if self.metric is not None:
+            metric = find_metric(self.metric, goal.task)
         cuts, _, values = metric.by_cut(goal.truth, score[:, 0])
         if self.trust and metric.curve is not None:
             expected = metric.by_cut(replace(goal.truth, target=score[:, 0]), score[:, 0])[2]
@@ -72,5 +82,7 @@ class Threshold(Decision):
     def apply(self, score: np.ndarray, votes: Votes) -> np.ndarray:
         return (score[:, 0] > self.threshold_).astype(np.int64)
 
-    def figures(self) -> dict[str, float]:
+    def figures(
+        self, score: np.ndarray, prediction: np.ndarray, goal: Goal, units: np.ndarray
+    ) -> dict[str, float]:
         return {"threshold": self.threshold_}

@@ -12,6 +12,7 @@ from outfold.engine.out_of_fold import OutOfFold
 from outfold.metrics.bootstrap import with_interval
 from outfold.metrics.catalogue import find_metric
 from outfold.metrics.metric import Metric, Truth
+from outfold.metrics.selection import RANK_IC, SPREAD, TURNOVER
 from outfold.tasks.task import Task
 
 
@@ -33,11 +34,10 @@ def assess(oof: OutOfFold, head: Head, task: Task, metric: Metric) -> Assessment
     score, prediction = oof.apply(oof.cross_fit(head, oof.votes, goal), oof.votes)
     final = head.fitted(oof.votes, goal)
 
-    figures = honest_figures(task, metric, truth, score, prediction, units)
+    figures = honest_figures(task, metric, truth, score, prediction, units, oof.widening)
     votes = oof.votes.take(oof.validated)
-    figures |= (
-        task.tuned_figures(final.apply(votes)[0], votes, goal.take(oof.validated)) | final.decision.figures()
-    )
+    figures |= task.tuned_figures(final.apply(votes)[0], votes, goal.take(oof.validated))
+    figures |= final.decision.figures(score, prediction, goal.take(oof.validated), units)
 
     by_model, by_fit = {}, {}
     for name in oof.votes.scores:
@@ -52,25 +52,36 @@ def assess(oof: OutOfFold, head: Head, task: Task, metric: Metric) -> Assessment
             metric.measure(truth, *oof.apply(oof.cross_fit(head, each, goal), each))
             for each in oof.seed_votes
         ]
-    notes = [*task.notes(score, prediction, truth), *alike_models(votes)]
+    # Forecasts of a level always correlate, so that check says nothing about them.
+    notes = [*task.notes(score, prediction, truth), *(alike_models(votes) if truth.target.ndim == 1 else [])]
     return Assessment(score, prediction, final, figures, by_model, tuple(by_seed), by_fit, tuple(notes))
 
 
 def honest_figures(
-    task: Task, metric: Metric, truth: Truth, score: np.ndarray, prediction: np.ndarray, units: np.ndarray
+    task: Task,
+    metric: Metric,
+    truth: Truth,
+    score: np.ndarray,
+    prediction: np.ndarray,
+    units: np.ndarray,
+    widening: float = 1.0,
 ) -> dict[str, float]:
     """The metric and the task's default one with their intervals, and the others that the task reports."""
-    figures = with_interval(metric, truth, score, prediction, units)
+    figures = with_interval(metric, truth, score, prediction, units, widening)
     for other in (find_metric(name, task.name) for name in task.also_reported if name != metric.name):
         if other.name == task.default_metric:
-            figures |= with_interval(other, truth, score, prediction, units)
+            figures |= with_interval(other, truth, score, prediction, units, widening)
         else:
             figures[other.name] = other.measure(truth, score, prediction)
-    return figures
+    if task.name in RANK_IC.tasks and truth.time is not None and truth.series is not None:
+        for other in (RANK_IC, SPREAD):
+            figures |= with_interval(other, truth, score, prediction, units, widening)
+        figures[TURNOVER.name] = TURNOVER.measure(truth, score, prediction)
+    return figures | task.figures(score, prediction, truth)
 
 
 def _alone(votes: Votes, model: str) -> Votes:
-    return replace(votes, scores={model: votes.scores[model]})
+    return replace(votes, scores={model: votes.scores[model]}, advice={})
 
 
 def _by_fold(oof: OutOfFold, heads: Mapping[int, Head], votes: Votes, metric: Metric) -> list[float]:

@@ -79,6 +79,12 @@ class OutOfFold:
         """What a bootstrap of the validated rows draws."""
         return self.structure.take(self.validated).units(len(self.validated))
 
+    @property
+    def widening(self) -> float:
+        """In K-fold, each fold trains the others' models, so their luck is shared and a bootstrap of the rows
+        misses some of it: on noise labels, the score spreads up to √2 times wider. Forward folds share none."""
+        return 1.25 if self.structure.time is None else 1.0
+
     def cross_fit(self, head: Head, votes: Votes, goal: Goal) -> dict[int, Head]:
         """A head for each fold, fitted on the other folds' rows; with times, on earlier rows only."""
         heads = {}

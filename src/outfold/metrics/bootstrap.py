@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from outfold.metrics.metric import Metric, Truth
+from outfold.metrics.metric import Metric, Truth, WeightedMean
 
-_ROWS_TO_DRAW = 10_000_000
+_ROWS_TO_DRAW = 4_000_000
 _FEWEST_DRAWS, _MOST_DRAWS = 200, 1000
 
 
@@ -20,36 +20,48 @@ def resamples(truth: Truth, unit: np.ndarray) -> Iterator[tuple[np.ndarray, Trut
     for _ in range(np.clip(_ROWS_TO_DRAW // len(unit), _FEWEST_DRAWS, _MOST_DRAWS)):
         times_drawn = np.bincount(rng.integers(len(sizes), size=len(sizes)), minlength=len(sizes))
         drawn = np.repeat(np.arange(len(sizes)), times_drawn)
-        copy = np.repeat(_count_within(times_drawn), sizes[drawn])
         rows = order[np.repeat(starts[drawn], sizes[drawn]) + _count_within(sizes[drawn])]
         sample = truth.take(rows)
         # A query or a day that is drawn twice counts as two, not as one of twice the size.
-        apart = {
-            name: codes + copy * (codes.max() + 1)
-            for name in ("query", "time")
-            if (codes := getattr(sample, name)) is not None
-        }
-        yield rows, replace(sample, **apart)
+        for name in ("query", "time"):
+            if (codes := getattr(sample, name)) is not None:
+                copy = np.repeat(_count_within(times_drawn), sizes[drawn])
+                sample = replace(sample, **{name: codes + copy * (codes.max() + 1)})
+        yield rows, sample
 
 
 def interval(
-    statistic: Callable[[np.ndarray, Truth], float], truth: Truth, unit: np.ndarray, level: float = 0.95
+    statistic: Callable[[np.ndarray, Truth], float], truth: Truth, unit: np.ndarray, widening: float = 1.0
 ) -> tuple[float, float]:
-    """A percentile interval, widened as Student's t is, since few units make the plain one too narrow."""
+    """A 95% percentile interval, widened as Student's t is, since few units make the plain one too narrow."""
     units = max(len(np.unique(unit)), 2)
-    tail = ndtr(np.sqrt(units / (units - 1)) * stdtrit(units - 1, (1 - level) / 2))
-    low, high = np.nanquantile([statistic(*each) for each in resamples(truth, unit)], [tail, 1 - tail])
-    return float(low), float(high)
+    tail = ndtr(np.sqrt(units / (units - 1)) * stdtrit(units - 1, 0.025))
+    drawn = [statistic(*each) for each in resamples(truth, unit)]
+    least, low, middle, high, most = np.nanquantile(drawn, [0, tail, 0.5, 1 - tail, 1])
+    return float(max(middle - widening * (middle - low), least)), float(
+        min(middle + widening * (high - middle), most)
+    )
 
 
 def with_interval(
-    metric: Metric, truth: Truth, score: np.ndarray, prediction: np.ndarray, unit: np.ndarray
+    metric: Metric,
+    truth: Truth,
+    score: np.ndarray,
+    prediction: np.ndarray,
+    unit: np.ndarray,
+    widening: float = 1.0,
 ) -> dict[str, float]:
     """The metric and its 95% interval, under the names that metrics.json uses."""
     value = metric.measure(truth, score, prediction)
-    low, high = interval(
-        lambda rows, drawn: metric.measure(drawn, score[rows], prediction[rows]), truth, unit
-    )
+    if isinstance(metric.function, WeightedMean):
+        values, weights = metric.function.by_row(truth, score[:, 0])
+        low, high = interval(
+            lambda rows, _: WeightedMean.mean(values[rows], weights[rows]), truth, unit, widening
+        )
+    else:
+        low, high = interval(
+            lambda rows, drawn: metric.measure(drawn, score[rows], prediction[rows]), truth, unit, widening
+        )
     return {
         metric.name: value,
         f"{metric.name}_low": min(low, value),

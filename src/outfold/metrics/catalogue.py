@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from outfold.errors import UserError, nearest
-from outfold.metrics import classification, forecast, jane_street, regression
+from outfold.metrics import classification, forecast, jane_street, ranking, regression, selection
 from outfold.metrics.metric import Metric, Truth
 
 # A name, the dotted path of a function, or {function: path, uses: ..., maximise: ...}.
 MetricSpec = str | Mapping[str, Any]
 
-_BUILT_IN = (*classification.METRICS, *regression.METRICS, *jane_street.METRICS, *forecast.METRICS)
+_MODULES = (classification, regression, ranking, selection, jane_street, forecast)
+_BUILT_IN: list[Metric] = [metric for module in _MODULES for metric in module.METRICS]
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,10 @@ class _OfArrays:
     function: Callable[[np.ndarray, np.ndarray], float]
 
     def __call__(self, truth: Truth, values: np.ndarray) -> float:
-        return self.function(truth.target, values)
+        if truth.target.ndim == 1:
+            return self.function(truth.target, values)
+        known = ~np.isnan(truth.target)  # a forecast: all targets and steps, flat
+        return self.function(truth.target[known], values.reshape(*known.shape, -1)[known][:, 0])
 
 
 def user_function(spec: MetricSpec) -> str | None:
@@ -38,9 +42,11 @@ def find_metric(spec: MetricSpec, task: str) -> Metric:
     if path := user_function(spec):
         return _import_metric(path, {} if isinstance(spec, str) else spec, task)
     name = str(spec).casefold()
-    suitable = {metric.name: metric for metric in _BUILT_IN if task in metric.tasks}
+    known = [*_BUILT_IN, *filter(None, [ranking.named(name)])]
+    suitable = {metric.name: metric for metric in known if task in metric.tasks}
     if name not in suitable:
-        raise UserError(f"There is no metric '{spec}' for a {task} task. {nearest(name, suitable)}")
+        choices = [*suitable, *(ranking.NAMES if task == "binary" else ())]
+        raise UserError(f"There is no metric '{spec}' for a {task} task. {nearest(name, choices)}")
     return suitable[name]
 
 

@@ -28,6 +28,20 @@ class Truth:
 
 
 @dataclass(frozen=True)
+class WeightedMean:
+    """A metric that is a weighted mean of a value for each row, which a bootstrap need compute only once."""
+
+    by_row: Callable[[Truth, np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+    def __call__(self, truth: Truth, score: np.ndarray) -> float:
+        return self.mean(*self.by_row(truth, score))
+
+    @staticmethod
+    def mean(values: np.ndarray, weights: np.ndarray) -> float:
+        return values @ weights / weights.sum() if weights.any() else 0.0
+
+
+@dataclass(frozen=True)
 class Metric:
     """A function of the truth and of either the final predictions or the scores behind them."""
 
@@ -37,6 +51,7 @@ class Metric:
     uses: Literal["prediction", "score"] = "prediction"
     maximise: bool = True
     needs: tuple[str, ...] = ()  # fields of Truth
+    target_range: tuple[float, float] = (-np.inf, np.inf)
     # The value for every cut at once, given the rows from best to worst and how many each cut takes.
     curve: Callable[[Truth, np.ndarray], np.ndarray] | None = None
 
@@ -48,6 +63,12 @@ class Metric:
         for need in self.needs:
             if getattr(truth, need) is None:
                 raise UserError(f"The metric {self.name} needs dataset.{_KEYS.get(need, need)}. Set it.")
+        low, high = self.target_range
+        if len(outside := truth.target[(truth.target < low) | (truth.target > high)]):
+            raise UserError(
+                f"The metric {self.name} needs targets from {low:g} to {high:g}, and one is {outside[0]:g}. "
+                "Choose another metric."
+            )
 
     def measure(self, truth: Truth, score: np.ndarray, prediction: np.ndarray) -> float:
         if self.uses == "prediction":

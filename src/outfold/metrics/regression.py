@@ -45,7 +45,7 @@ def spearman(truth: Truth, prediction: np.ndarray) -> float:
 METRICS = (
     Metric("mse", mse, _NUMBERS, maximise=False),
     Metric("rmse", rmse, _NUMBERS, maximise=False),
-    Metric("rmsle", rmsle, _NUMBERS, maximise=False),
+    Metric("rmsle", rmsle, _NUMBERS, maximise=False, target_range=(0, np.inf)),
     Metric("mae", mae, _NUMBERS, maximise=False),
     Metric("r2", r2, _NUMBERS),
     Metric("pearson", pearson, _NUMBERS),

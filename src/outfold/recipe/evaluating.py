@@ -15,7 +15,11 @@ from outfold.runs.predictor import Notify
 from outfold.runs.run import Run
 from outfold.tracking.recording import flatten
 
-SIMULATORS = ("outfold.data.market.simulate_market", "outfold.data.exchange.simulate_exchange")
+SIMULATORS = (
+    "outfold.data.market.simulate_market",
+    "outfold.data.extremes.simulate_extremes",
+    "outfold.data.exchange.simulate_exchange",
+)
 
 
 def evaluate(run: Run, source: Source, in_sample: bool, notify: Notify) -> dict[str, float]:
@@ -33,7 +37,7 @@ def evaluate_holdout(
         raise UserError("This run set no rows aside. Give input=FILE, or train with dataset.holdout=0.2.")
     held = training_dataset(run, frame).holdout
     loaded = run.predictor.read(source_of(run.config["dataset"]) if frame is None else frame, labelled=True)
-    figures = evaluation.evaluate(run, loaded.frame.iloc[held], False, notify)
+    figures = evaluation.evaluate(run, loaded.frame, False, notify, held)
     Ledger(ledger).record("looks", run.info.rows_hash, uuid.uuid4().hex)
     return figures | {"looks": Ledger(ledger).count("looks", run.info.rows_hash)}
 

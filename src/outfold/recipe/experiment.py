@@ -110,7 +110,7 @@ def _refit(refit: Any, dated: bool) -> bool:
 def _notes(problem: Problem) -> list[str]:
     blank = int(np.isnan(problem.targets.y).all(axis=1).sum())
     weightless, roles = len(problem.table) - len(problem.rows) - blank, problem.table.roles
-    notes = [f"{blank:,} rows with a blank target were left out."] if blank else []
+    notes = [f"{blank:,} rows with {problem.task.unlabelled} were left out."] if blank else []
     if weightless:
         notes.append(f"{weightless:,} rows of weight 0 were left out.")
     if roles.time is not None and roles.horizon is None and problem.structure.gap:

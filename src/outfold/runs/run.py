@@ -20,6 +20,7 @@ from outfold.metrics.catalogue import find_metric, user_function
 from outfold.metrics.metric import Metric
 from outfold.runs import storage
 from outfold.runs.folder import FINISHED
+from outfold.runs.forecasting import Outlook
 from outfold.runs.predictor import Notify, Predictor
 from outfold.tasks.task import Task
 
@@ -109,5 +110,11 @@ class Run:
         apart = self.folder / "fold_models"
         return storage.load(apart, self.trust) if apart.exists() else self.predictor.ensembles
 
-    def predict(self, source: Source, in_sample: bool = False, notify: Notify | None = None) -> pd.DataFrame:
-        return self.predictor.predict(source, in_sample, notify)
+    def predict(
+        self,
+        source: Source,
+        in_sample: bool = False,
+        notify: Notify | None = None,
+        outlook: Outlook | None = None,
+    ) -> pd.DataFrame:
+        return self.predictor.predict(source, in_sample, notify, outlook)

@@ -1,0 +1,3 @@
+ranks:
+  _target_: outfold.features.ranks.Ranks
+  within: fold  # slice
