@@ -1,5 +1,6 @@
 """outfold: a research framework for noisy tables and market series."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,9 @@ from outfold.errors import UserError
 
 if TYPE_CHECKING:
     from outfold.api import evaluate, evaluate_holdout, load, predict, train
+
+# By default an idle OpenMP thread spins for milliseconds, which stalls everything on a busy machine.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 __all__ = ["UserError", "evaluate", "evaluate_holdout", "load", "predict", "train"]
 

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from tqdm import tqdm
@@ -41,7 +42,9 @@ class ProgressBar:
             )
 
 
+@cache
 def note(text: str) -> None:
+    """Says each text once, however many jobs of a sweep come upon it."""
     print(f"note: {text}", file=sys.stderr)
 
 

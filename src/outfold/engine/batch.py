@@ -16,6 +16,9 @@ from outfold.features.pipeline import Pipeline
 from outfold.models.model import FoldData, Model, Trace
 from outfold.splitters.folds import Fold
 
+# With fewer rows each, threads spend longer waiting for each other than working.
+_ROWS_A_THREAD = 20_000
+
 
 @dataclass(frozen=True)
 class Order:
@@ -49,6 +52,7 @@ def run_batch(
     problem: Problem, batch: Batch, cache: Cache, threads: int, wait: bool = True
 ) -> list[Fit] | None:
     """A fit for each order. Without `wait`, gives None if another run is at work on the same batch."""
+    threads = int(np.clip(len(batch.fold.train) // _ROWS_A_THREAD, 1, threads))
     with cache.claim(f"{batch.key}-{batch.family}", wait) as claimed, threadpool_limits(threads):
         if not claimed:
             return None

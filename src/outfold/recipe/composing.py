@@ -10,6 +10,7 @@ from typing import Any, Self, cast
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
@@ -73,7 +74,7 @@ def load(command: str, overrides: list[str], mode: RunMode) -> DictConfig:
 def loader() -> ConfigLoaderImpl:
     search_path = create_config_search_path(str(CONF))
     if folder := users_conf():
-        search_path.append("user", f"file://{folder}")
+        search_path.prepend("user", f"file://{folder}", anchor=SearchPathQuery(provider="schema"))
     return ConfigLoaderImpl(search_path)
 
 

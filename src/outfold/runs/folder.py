@@ -17,6 +17,7 @@ _WRITTEN = (
     "config.yaml",
     "run.json",
     "oof.parquet",
+    "seeds.json",
     "report.html",
     "model",
     "fold_models",

@@ -181,7 +181,7 @@ class ColumnReader:
         return next(iter(shown.values())) if len(set(shown.values())) == 1 else trained
 
     def _trained(self, name: str, kind: Kind) -> str | None:
-        if self.like is None:
+        if self.like is None or name not in self.like:
             return None
         return self.like[name].decimal if kind == "number" else dates.order_of(self.like[name].date_format)
 
