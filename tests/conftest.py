@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import outfold
+from outfold.commands.console import note
 from outfold.commands.main import main
 
 QUICK = ["tracking=none", "engine.cores=1"]
@@ -52,6 +53,7 @@ def cli(capsys):
     """The command line in this process. Gives all that it printed, after checking its exit code."""
 
     def run(*words, code=0):
+        note.cache_clear()  # as in a new process
         returned = main([str(word) for word in words])
         printed = "".join(capsys.readouterr())
         assert returned == code, printed
