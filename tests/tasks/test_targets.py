@@ -61,7 +61,7 @@ def test_three_words_give_a_multiclass_run(train, make_table):
 
 def test_a_few_whole_numbers_are_never_a_silent_regression(train, make_table):
     frame = make_table(210).assign(y=np.arange(210) % 7)
-    with pytest.raises(UserError, match="dataset.task=multiclass or dataset.task=regression"):
+    with pytest.raises(UserError, match=r"dataset\.task=multiclass or dataset\.task=regression"):
         train(frame, *FAST)
     assert set(train(frame, *FAST, task="multiclass").oof["prediction"]) <= set(range(7))
     assert "mse" in train(frame, *FAST, task="regression").metrics

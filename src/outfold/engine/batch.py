@@ -60,7 +60,7 @@ def run_batch(
         for order in batch.orders:
             if (fit := cached_fit(cache, order.key)) is None:
                 prepared = prepared or _prepare(problem, batch, cache, threads)
-                cache.put(order.key, fit := _fit(order, *prepared))
+                cache.put(order.key, fit := _fit(order, batch.fold, *prepared))
             fits.append(fit)
         return fits
 
@@ -95,10 +95,12 @@ def _make_features(problem: Problem, fold: Fold, targets: Targets) -> tuple[Pipe
     return pipeline, features.take(np.concatenate([fold.train, fold.held]))
 
 
-def _fit(order: Order, pipeline: Pipeline, data: FoldData) -> Fit:
+def _fit(order: Order, fold: Fold, pipeline: Pipeline, data: FoldData) -> Fit:
     start, model = time.perf_counter(), copy.deepcopy(order.model)
+    # With one seed for all folds, they would draw the same columns, and that luck would not average out.
+    seed = int(np.random.default_rng([order.seed, *fold.valid[:1]]).integers(2**31))
     try:
-        trace = model.fit(replace(data, rounds=order.rounds), order.seed)
+        trace = model.fit(replace(data, rounds=order.rounds), seed)
     except UserError as error:
         raise UserError(f"model.{order.name}: {error}") from error
     if trace is None:
