@@ -1,6 +1,6 @@
 """How often `outfold compare` calls runs different that differ only in their seeds, and finds a better one.
 
-python scripts/compare_study.py [--tables 12]
+python scripts/compare_study.py [--tables 10]
 """
 
 import argparse
@@ -9,7 +9,7 @@ import tempfile
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -59,26 +59,19 @@ def cases(frame: pd.DataFrame) -> Iterator[tuple[str, list[Run], Against]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=12, help="of each kind")
+    parser.add_argument("--tables", type=int, default=10, help="of each kind")
     tables = parser.parse_args().tables
     warnings.simplefilter("ignore")
-    called: dict[tuple[str, str], list[bool]] = defaultdict(list)
-    for kind, metrics in KINDS.items():
-        for seed in range(tables):
-            with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-                for case, runs, against in cases(simulate(kind, seed)):
-                    wanted = {"better"} if case.startswith("with") else {"better", "worse"}
-                    for name in metrics:
-                        comparison = compare_runs(runs, find_metric(name, runs[0].info.task), against)
-                        verdicts = {
-                            each.difference.verdict for each in comparison.standings if each.difference
-                        }
-                        called[case, f"{kind}: {name}"].append(bool(verdicts & wanted))
-    counts: dict[str, dict[str, str]] = defaultdict(dict)
-    for (case, column), each in called.items():
-        counts[column][case] = f"{sum(each)}/{len(each)}"
-    print("Called different; or, for the runs with one more feature, called better:")
-    print(pd.DataFrame(counts).to_string())
+    called: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    for seed, (kind, metrics) in product(range(tables), KINDS.items()):
+        with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+            for (case, runs, against), name in product(cases(simulate(kind, seed)), metrics):
+                comparison = compare_runs(runs, find_metric(name, runs[0].info.task), against)
+                verdicts = {each.difference.verdict for each in comparison.standings if each.difference}
+                wanted = {"better"} if case.startswith("with") else {"better", "worse"}
+                called[f"{kind}: {name}"][case].append(bool(verdicts & wanted))
+        print(f"\nAfter table {seed + 1} of {tables}, {kind}: called different, or with a feature, better")
+        print(pd.DataFrame(called).map(lambda each: f"{sum(each)}/{len(each)}").to_string(), flush=True)
 
 
 if __name__ == "__main__":

@@ -11,9 +11,9 @@ ROWS = 200
 ZEROS, EACH_ALONE = Truth(np.zeros(ROWS)), np.arange(ROWS)
 
 
-def entry(loss, **others):
-    """One whose squared errors against ZEROS are `loss`."""
-    return Entry(np.sqrt(loss)[:, None], np.sqrt(loss), **others)
+def entry(loss, seeds=10**9, **others):
+    """One whose squared errors against ZEROS are `loss`; by default, known to have no seed noise."""
+    return Entry(np.sqrt(loss)[:, None], np.sqrt(loss), seeds=seeds, **others)
 
 
 def margin(first, second, units=EACH_ALONE, pairs=1):
@@ -45,7 +45,13 @@ def test_copies_in_a_group_count_once(losses):
 def test_luck_that_a_fold_shares_widens_the_interval(losses):
     fold, luck = EACH_ALONE % 5, np.array([0.5, -0.3, 0.4, -0.2, 0.1])
     found = margin(entry(losses[0], fold=fold), entry(losses[0] + luck[fold], fold=fold))
-    assert found == pytest.approx(stats.t.ppf(0.975, ROWS - 1) * stats.sem(luck))
+    error = np.hypot(stats.sem(luck), stats.sem(luck[fold]))
+    assert found == pytest.approx(stats.t.ppf(0.975, ROWS - 1) * error, rel=0.01)
+
+
+def test_seed_noise_is_assumed_until_it_is_measured(losses):
+    one, few, many = (margin(*(entry(each, seeds) for each in losses)) for seeds in (1, 3, 10**9))
+    assert one > few > many and one == pytest.approx(np.sqrt(2) * many)
 
 
 def test_seed_noise_can_hide_a_steady_gain(losses):

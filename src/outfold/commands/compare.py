@@ -1,6 +1,7 @@
 """outfold compare"""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -35,14 +36,13 @@ def difference_cells(difference: Difference) -> list[str]:
 
 
 def _print_settings(compared: Compared) -> None:
-    rows = [
-        [at + 1, each.run.folder, *(_spelt(values[at]) for values in compared.settings.values())]
-        for at, each in enumerate(compared.comparison.standings)
-    ]
-    header = ["run", "folder", *compared.settings]
-    # Whichever there are more of, runs or settings, go down the page.
-    header, *rows = zip(header, *rows, strict=True) if len(header) > len(rows) + 2 else [header, *rows]
-    print_table([str(cell) for cell in header], rows)
+    table: list[Sequence[str]] = [["run", "folder", *compared.settings]]
+    for at, each in enumerate(compared.comparison.standings):
+        settings = [_spelt(values[at]) for values in compared.settings.values()]
+        table.append([str(at + 1), str(each.run.folder), *settings])
+    if len(compared.settings) > len(compared.comparison.standings):  # the longer side goes down the page
+        table = list(zip(*table, strict=True))
+    print_table(table[0], table[1:])
     print("" if compared.settings else "Their configs are the same.\n")
 
 
@@ -61,7 +61,7 @@ def _print_standings(comparison: Comparison) -> None:
         f"\n{'Higher' if metric.maximise else 'Lower'} wins. Paired on {comparison.rows:,} rows{drawn}.{many}"
     )
     if comparison.seed_spread is None:
-        print("Seed noise is judged from the folds. Runs with seeds=[0,1,2] would measure it.")
+        print("With one seed a run, the intervals assume much seed noise. seeds=[0,1,2] would measure it.")
     else:
         print(f"Single seeds spread by {number(comparison.seed_spread)}, which the intervals include.")
 

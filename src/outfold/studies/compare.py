@@ -48,6 +48,7 @@ def compare_runs(runs: Sequence[Run], metric: Metric, against: Against = "first"
             run.validation.assessment.prediction,
             oof.fold[oof.validated],
             pooled if variance is None else variance / len(oof.seeds),
+            len(oof.seeds),
         )
         for run, oof, variance in zip(runs, oofs, variances, strict=True)
     ]

@@ -13,6 +13,7 @@ from outfold.metrics.metric import Metric, Truth
 Verdict = Literal["better", "worse", "cannot tell"]
 
 _FALSE_ALARMS = 0.05
+_SEEDS_THAT_HALVE_THE_FLOOR = 2
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,8 @@ class Entry:
     score: np.ndarray
     prediction: np.ndarray
     fold: np.ndarray | None = None  # for out-of-fold rows: rows of one fold share their models' luck
-    seed_variance: float = 0.0  # how much the metric would vary with other seeds
+    seed_variance: float = 0.0  # how much the metric would vary with other seeds, where that is known
+    seeds: int = 1
 
     def measure(self, metric: Metric, truth: Truth, rows: np.ndarray | slice = slice(None)) -> float:
         """`truth` is that of the `rows`."""
@@ -42,9 +44,8 @@ def differences(
 ) -> list[Difference]:
     """The intervals hold all at once for that many `pairs`, 19 times in 20 (Bonferroni's bound).
 
-    A bootstrap of the units sees the luck of the rows. It misses luck that a whole fold shares, such as
-    a threshold or a stopping round, so the jackknife over folds stands in where it is larger. Seed noise
-    comes on top.
+    The variance has three parts. A bootstrap of the units sees the luck of the rows, and a jackknife the
+    luck that a fold shares, such as its threshold. Luck that a whole run shares shows only between seeds.
     """
     drawn = np.array(
         [
@@ -58,8 +59,8 @@ def differences(
     reach = stdtrit(count - 1, 1 - _FALSE_ALARMS / (2 * pairs)) if count > 1 else np.nan
     found = []
     for other, variance in zip(others, by_rows, strict=True):
-        variance = np.fmax(variance, _by_folds(baseline, other, metric, truth))
-        margin = float(reach * np.sqrt(variance + baseline.seed_variance + other.seed_variance))
+        variance += _by_folds(baseline, other, metric, truth)
+        margin = float(reach * np.sqrt(variance + _by_seeds(baseline, other, variance)))
         value = other.measure(metric, truth) - baseline.measure(metric, truth)
         found.append(Difference(value, value - margin, value + margin, _verdict(metric.sign * value, margin)))
     return found
@@ -77,6 +78,14 @@ def _by_folds(baseline: Entry, other: Entry, metric: Metric, truth: Truth) -> fl
             ]
             variances.append((len(numbers) - 1) * np.var(left_out))
     return float(np.mean(variances)) if variances else 0.0
+
+
+def _by_seeds(baseline: Entry, other: Entry, seen: float) -> float:
+    """With single seeds it is taken to be as large as the variance that was `seen`. A few seeds measure it
+    poorly, so that floor only sinks as their number grows."""
+    further_seeds = baseline.seeds + other.seeds - 2
+    floor = seen * _SEEDS_THAT_HALVE_THE_FLOOR / (_SEEDS_THAT_HALVE_THE_FLOOR + further_seeds)
+    return max(baseline.seed_variance + other.seed_variance, floor)
 
 
 def _verdict(gain: float, margin: float) -> Verdict:
