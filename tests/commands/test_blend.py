@@ -15,7 +15,7 @@ def home(tmp_path_factory, make_table, train):
         "trees": ["seeds=[3,4]"],
         "line": ["model=linear"],
         "both": ["seeds=[3,4]", "model=[lightgbm,linear]"],
-        "blind": ["model=linear", "dataset.ignore=[a]", "refit=true"],
+        "blind": ["model=linear", "dataset.ignore=[a]", "refit=true", "blender=rank"],
         "refolded": ["model=linear", "splitter.seed=1"],
     }
     with chdir(home := tmp_path_factory.mktemp("blend")):
@@ -58,6 +58,7 @@ def test_a_blend_can_be_blended_and_compared(blend, cli, home, make_table):
     outer = blend("inner", "line", "trees", words=["tracking=none", "metric=auc", "decision=threshold"])
     assert list(outer.validation.assessment.by_model) == ["linear", "linear_2", "linear_3", "lightgbm"]
     assert outer.info.metric_name == "auc" and outer.predictor.head.decision.trust == 0
+    assert outer.predictor.head.blender.scale == outer.config["blender"]["scale"] == "rank"
     assert len(outer.predict(make_table(5))) == 5
     printed = cli("compare", f"runs=[{home / 'blind'},out]")
     assert "better" in printed and "2 runs have been tried" in printed

@@ -11,7 +11,7 @@ from outfold.engine.experiment import Stopwatch
 from outfold.recipe.composing import Recipe
 from outfold.recipe.experiment import build_head
 from outfold.recipe.finding import find_runs, metric_for
-from outfold.recipe.training import record_try, run_info, shareable, tracked_folder
+from outfold.recipe.training import key_of, record_try, run_info, shareable, tracked_folder
 from outfold.report.run_report import write_report
 from outfold.runs import storage
 from outfold.runs.run import Run
@@ -22,8 +22,8 @@ from outfold.studies.blend import Blend
 def blend(recipe: Recipe, warn: Callable[[str], None]) -> Run:
     runs, stopwatch = find_runs(recipe.config), Stopwatch()
     joined, metric, first = Blend.of(runs), metric_for(runs, recipe.config), runs[0]
-    head = _head(recipe.config, first)
-    recipe = replace(recipe, config=_config(recipe.config, joined))
+    head = _head(recipe.config, first, inherited := _inherited(recipe, first))
+    recipe = replace(recipe, config=_config(recipe.config, joined, inherited))
     with tracked_folder(recipe, warn) as (staging, start_tracking):
         with stopwatch.stage("blend and score"):
             validation = joined.validation(head, metric)
@@ -45,20 +45,27 @@ def blend(recipe: Recipe, warn: Callable[[str], None]) -> Run:
     return Run.open(recipe.folder, storage.TRUST_ALL)
 
 
-def _head(config: Mapping[str, Any], first: Run) -> Head:
-    """The first run's rule is taken as it was loaded: building it from the run's config would trust it."""
-    validation, chosen = first.validation, config.get("decision")
-    dated = validation.oof.structure.time is not None
-    head = build_head({**config, "decision": chosen or {}}, validation.task, dated)
-    return head if chosen else replace(head, decision=validation.assessment.head.decision)
+def _inherited(recipe: Recipe, first: Run) -> list[str]:
+    """The parts of the first run's head that no override names. Fixed weights cannot fit more models."""
+    named = {key_of(word).partition(".")[0] for word in recipe.overrides}
+    if not isinstance(first.config["blender"].get("weights", ""), str):
+        named.add("blender")
+    return [part for part in ("blender", "decision") if part not in named]
 
 
-def _config(own: Mapping[str, Any], joined: Blend) -> dict[str, Any]:
+def _head(config: Mapping[str, Any], first: Run, inherited: list[str]) -> Head:
+    """Inherited parts are taken as they were loaded: building them from the run's config would trust it."""
+    validation = first.validation
+    head = build_head(config, validation.task, dated=validation.oof.structure.time is not None)
+    return replace(head, **{part: getattr(validation.assessment.head, part) for part in inherited})
+
+
+def _config(own: Mapping[str, Any], joined: Blend, inherited: list[str]) -> dict[str, Any]:
     """The first run's, so that `evaluate` finds its table and its holdout, with all the models."""
     runs = [part.run for part in joined.parts]
     return {
         **runs[0].config,
-        **{key: value for key, value in own.items() if key != "trust" and value != {}},
+        **{key: value for key, value in own.items() if key not in ("trust", *inherited)},
         "runs": [str(run.folder) for run in runs],
         "model": {
             name: node

@@ -101,7 +101,7 @@ class Blend:
         return replace(oofs[0], votes=votes, seed_votes=tuple(by_seed), seeds=seeds)
 
     def _joined(self, votes: Sequence[Votes]) -> Votes:
-        scores, advice = {}, {}
+        scores, advice = dict[str, np.ndarray](), dict[str, np.ndarray]()
         for part, each in zip(self.parts, votes, strict=True):
             scores |= part.renamed(each.scores)
             advice |= part.renamed(each.advice)
