@@ -26,6 +26,8 @@ def main(words: list[str]) -> None:
     )
     value, span, verdict = difference_cells(check.difference)
     print(f"The winner against the defaults, held out: {value} ({span}), {verdict}.")
+    if check.defaults_led:
+        print("No trial beat the defaults in the search. Keep them, or search for longer.")
     if tuned.looks > 1:
         print(f"This is look {tuned.looks} at these rows. Each choice made on them wears them out.")
     print(f"search: {tuned.folder} (to go on, add hydra.run.dir={tuned.folder} and a larger budget)")

@@ -37,7 +37,7 @@ def with_settings(config: Mapping[str, Any], settings: Mapping[str, Any]) -> dic
     changed = copy.deepcopy(dict(config))
     for key, value in settings.items():
         *path, last = key.split(".")
-        node = changed
+        node: Any = changed
         for step in path:
             if not isinstance(node := node.get(step), dict):
                 raise UserError(f"space.{key}: the config has no group of settings '{step}'. Check the key.")

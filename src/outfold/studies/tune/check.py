@@ -21,6 +21,7 @@ class Check:
     winner: Scores
     difference: Difference  # on the held rows
     rows: int
+    defaults_led: bool  # in the search
 
 
 def check_winner(defaults: Experiment, winner: Experiment, held: HeldOut, runner: Runner) -> Check:
@@ -32,4 +33,5 @@ def check_winner(defaults: Experiment, winner: Experiment, held: HeldOut, runner
         held_out = with_interval(metric, held.truth, entry.score, entry.prediction, held.units)
         scores.append(Scores(result.assessment.figures[metric.name], held_out))
     (difference,) = differences(entries[0], entries[1:], metric, held.truth, held.units, pairs=1)
-    return Check(scores[0], scores[1], difference, len(held.rows))
+    defaults_led = metric.sign * scores[0].claimed >= metric.sign * scores[1].claimed
+    return Check(scores[0], scores[1], difference, len(held.rows), defaults_led)
