@@ -36,6 +36,9 @@ class Prune(Step):
         # A booster that found no split has no opinion, so nothing is dropped.
         needed = np.searchsorted(carried, self.share * carried[-1]) + 1 if carried[-1] else len(order)
         self.kept_ = np.sort(order[:needed])
+        if targets.task == "forecast":  # forecasters read windows, histories and steps as whole arrays
+            whole = [each.kind not in ("raw", each.block) for each in table.features.columns]
+            self.kept_ = np.union1d(self.kept_, np.flatnonzero(whole))
 
     def transform(self, table: Table) -> Features:
         return table.features.select(self.kept_)

@@ -50,6 +50,10 @@ def _against_chance(run: Run) -> Iterator[Finding]:
         else:
             text = f"The model may be no better than chance: {name}'s interval reaches {_CHANCE[name]:g}."
             yield Finding(text, "warning")
+    elif (last := run.metrics.get("accuracy_last")) is not None and (ends := _interval(run, "accuracy")):
+        verdict = "beats" if ends[0] > last else "does not clearly beat"
+        text = f"The forecast {verdict} repeating the last value, whose accuracy is {number(last)}."
+        yield Finding(text, "good" if ends[0] > last else "warning")
     elif (r2 := run.metrics.get("r2")) is not None:
         if r2 > 0:
             yield Finding(f"The model explains {r2:.1%} of the target's variance on rows that it never saw.")

@@ -78,7 +78,7 @@ def _are_dates(array: np.ndarray) -> bool:
 
 
 def _round_ticks(low: float, high: float, whole: bool) -> tuple[tuple[float, str], ...]:
-    rough = max((high - low) / 6.5, 1.0 if whole else 0.0)
+    rough = max((high - low) / 7.5, 1.0 if whole else 0.0)
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
     ticks = [index * step for index in range(math.ceil(low / step), math.floor(high / step) + 1)]

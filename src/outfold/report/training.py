@@ -119,7 +119,7 @@ def _blend(run: Run) -> Iterator[Figure]:
     alike = model_correlations(oof.votes.take(oof.validated[sampled_rows(run)[::5]]))
     yield Figure(
         "Rank correlation of the models",
-        charts.heatmap(alike.round(2), list(alike), list(alike)),
+        charts.heatmap(alike.round(2), list(alike), list(alike), shares=alike.clip(0) ** 6),
         f"Above {TOO_ALIKE}, one adds little to the other.",
     )
 

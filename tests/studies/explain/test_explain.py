@@ -173,7 +173,16 @@ def test_forecasters(train):
     frame = frame[frame["product"] == frame["product"].iloc[0]].reset_index(drop=True)
     words = ["experiment=futures", "dataset=file", "model=[last,lightgbm]", "model.lightgbm.rounds=12"]
     roles = {"time": "date", "series": "contract", "expiry": "expiry", "product": "product", "horizon": 2}
-    run = train(frame, *words, TWO_FOLDS, target=["volume", "open_interest"], **roles)
+    run = train(
+        frame,
+        *words,
+        "features=[futures,prune]",
+        "features.prune.rounds=10",
+        TWO_FOLDS,
+        target=["volume", "open_interest"],
+        **roles,
+    )
+    assert "repeating the last value" in (run.folder / "report.html").read_text("utf-8")
     forecast = run.predict(frame, in_sample=True).query("target == 'open_interest' and step == 2")["forecast"]
     blend = explained(run, "outcome=open_interest_2", "background.rows=2", source=frame, frame=frame).values
     assert blend["output"].to_numpy() == pytest.approx(forecast, rel=1e-4)
