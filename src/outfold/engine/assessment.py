@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from outfold.blending.diagnostics import alike_models
 from outfold.blending.head import Head
@@ -28,6 +29,7 @@ class Assessment:
     notes: tuple[str, ...]
 
 
+@threadpool_limits.wrap(1)  # its matrices are too thin for threads to do anything but wait
 def assess(oof: OutOfFold, head: Head, task: Task, metric: Metric) -> Assessment:
     goal = Goal(task.name, metric, oof.truth)
     truth, units = oof.truth.take(oof.validated), oof.units

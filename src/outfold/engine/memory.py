@@ -1,28 +1,34 @@
 """How much memory a run needs, and how much it may have."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import psutil
 
 from outfold.engine.problem import Problem
+from outfold.features.pipeline import Pipeline
 
 _LIBRARIES_BYTES = 0.5e9
 _COPIES_OF_FEATURES = 2.2  # the matrix itself, and the next step's output or the bins and tensors made of it
 _PROBE_ROWS = 500
-_SMALL_TABLE_BYTES = 20e6
+_SMALL_TABLE_BYTES = 50e6
 
 
 def feature_bytes(problem: Problem) -> float:
-    """The size of one fold's features, found by running the steps on a few rows."""
+    """The size of a fold's features at their widest, found by running the steps on a few rows."""
     table = problem.table
     if table.features.values.nbytes < _SMALL_TABLE_BYTES:
         return 4 * table.features.values.nbytes
     rows = problem.rows[:: -(-len(problem.rows) // _PROBE_ROWS)]
-    sample = problem.task.visible(table.take(rows))
-    _, features = problem.pipeline.fit_transform(sample, problem.weighted_targets(rows), np.arange(len(rows)))
-    return features.values.nbytes * len(table) / len(rows)
+    sample, widest = problem.task.visible(table.take(rows)), 0
+    for step in problem.pipeline.steps:
+        _, features = Pipeline((step,)).fit_transform(
+            sample, problem.weighted_targets(rows), np.arange(len(rows))
+        )
+        sample, widest = replace(sample, features=features), max(widest, features.values.nbytes)
+    return widest * len(table) / len(rows)
 
 
 def worker_bytes(features: float) -> float:

@@ -37,10 +37,8 @@ def interval(
     units = max(len(np.unique(unit)), 2)
     tail = ndtr(np.sqrt(units / (units - 1)) * stdtrit(units - 1, 0.025))
     drawn = [statistic(*each) for each in resamples(truth, unit)]
-    least, low, middle, high, most = np.nanquantile(drawn, [0, tail, 0.5, 1 - tail, 1])
-    return float(max(middle - widening * (middle - low), least)), float(
-        min(middle + widening * (high - middle), most)
-    )
+    low, middle, high = np.nanquantile(drawn, [tail, 0.5, 1 - tail]).tolist()
+    return middle - widening * (middle - low), middle + widening * (high - middle)
 
 
 def with_interval(
@@ -62,6 +60,9 @@ def with_interval(
         low, high = interval(
             lambda rows, drawn: metric.measure(drawn, score[rows], prediction[rows]), truth, unit, widening
         )
+    # Widening must not pass the best that a metric can be: 0 for an error, and 1 for a share.
+    low = max(low, 0) if not metric.maximise and value >= 0 else low
+    high = min(high, 1) if metric.maximise and value <= 1 else high
     return {
         metric.name: value,
         f"{metric.name}_low": min(low, value),

@@ -18,6 +18,7 @@ _WRITTEN = (
     "run.json",
     "oof.parquet",
     "seeds.json",
+    "explain",
     "report.html",
     "model",
     "fold_models",
