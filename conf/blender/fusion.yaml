@@ -2,4 +2,4 @@
 _target_: outfold.blending.fusion.Fusion
 scale: mean
 weights: search  # even, regress, or fixed as in blender=auto
-shrinkage: 0.0
+shrinkage: 0.5  # moves them this share of the way to an even blend of the best models

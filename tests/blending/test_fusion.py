@@ -33,6 +33,15 @@ def test_each_step_gets_the_best_weights_on_the_whole_grid():
     assert fusion.parts_[0].weights_["near"] > 0.7 < fusion.parts_[1].weights_["far"]
 
 
+def test_shrinkage_evens_out_the_good_models_and_leaves_out_the_bad():
+    rng = np.random.default_rng(0)
+    actual = rng.uniform(50, 100, (400, 1))
+    noise = {"good": 1, "also good": 1.05, "bad": 9}
+    fusion = Fusion("mean", "search", shrinkage=1.0)
+    fusion.fit(Votes({name: rng.normal(actual, each) for name, each in noise.items()}, {}), goal_of(actual))
+    assert fusion.weights_ == pytest.approx({"good": 0.5, "also good": 0.5, "bad": 0})
+
+
 def test_intervals_cover_small_and_large_series_alike_on_new_rows():
     rng = np.random.default_rng(0)
     forecast = np.exp(rng.uniform(3, 11, (8000, 1)))

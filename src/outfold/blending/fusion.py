@@ -12,34 +12,47 @@ from outfold.errors import UserError
 from outfold.metrics.forecast import ForecastTruth
 
 COVERAGE = 0.8
+_CLOSE = 1.15  # times the least absolute error
 _ROWS_A_BAND, _MOST_BANDS = 200, 8
 
 
 @dataclass
 class Fusion(Blender):
-    """A blender for each output. `weights_` is the mean of theirs."""
+    """A blender for each output. `weights_` is the mean of theirs.
+
+    Shrinkage goes towards the even blend of the models that come close to the best, not of all: the
+    search cannot tell those apart on few origins, but it can tell that a baseline is far behind.
+    """
 
     parts_: list[Blender] = field(init=False)
 
     def fit(self, votes: Votes, goal: Goal) -> None:
         if not isinstance(goal.truth, ForecastTruth):
             raise UserError(f"blender=fusion is for forecasts, not a {goal.task} task. Use blender=auto.")
-        self.parts_ = []
-        for output, actual in enumerate(goal.truth.target.T):
-            known = np.flatnonzero(~np.isnan(actual))
-            part = Blender(self.scale, self.weights if len(known) else "even", self.shrinkage)
-            rows = known if len(known) else np.arange(len(actual))
-            part.fit(
-                _of_output(votes, output).take(rows),
-                replace(goal, truth=goal.truth.of_output(output).take(rows)),
-            )
-            self.parts_.append(part)
+        truth = goal.truth
+        self.parts_ = [
+            self._fit_part(_of_output(votes, output), replace(goal, truth=truth.of_output(output)))
+            for output in range(truth.target.shape[1])
+        ]
         self.weights_ = {
             name: float(np.mean([part.weights_[name] for part in self.parts_])) for name in votes.scores
         }
 
     def apply(self, votes: Votes) -> np.ndarray:
         return np.hstack([part.apply(_of_output(votes, output)) for output, part in enumerate(self.parts_)])
+
+    def _fit_part(self, votes: Votes, goal: Goal) -> Blender:
+        known = np.flatnonzero(~np.isnan(goal.truth.target))
+        part = Blender(self.scale, self.weights if len(known) else "even")
+        if len(known):
+            votes, goal = votes.take(known), goal.take(known)
+        part.fit(votes, goal)
+        if part.weights in ("search", "regress"):
+            errors = np.array([np.abs(each - goal.truth.target).sum() for each in votes.scores.values()])
+            close = errors <= _CLOSE * errors.min()
+            for name, even in zip(votes.scores, (close / close.sum()).tolist(), strict=True):
+                part.weights_[name] += self.shrinkage * (even - part.weights_[name])
+        return part
 
 
 @dataclass
