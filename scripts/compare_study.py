@@ -1,6 +1,6 @@
 """How often `outfold compare` calls runs different that differ only in their seeds, and finds a better one.
 
-python scripts/compare_study.py [--tables 10]
+python scripts/compare_study.py [--tables 15]
 """
 
 import argparse
@@ -59,7 +59,7 @@ def cases(frame: pd.DataFrame) -> Iterator[tuple[str, list[Run], Against]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=10, help="of each kind")
+    parser.add_argument("--tables", type=int, default=15, help="of each kind")
     tables = parser.parse_args().tables
     warnings.simplefilter("ignore")
     called: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))

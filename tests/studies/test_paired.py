@@ -45,8 +45,7 @@ def test_copies_in_a_group_count_once(losses):
 def test_luck_that_a_fold_shares_widens_the_interval(losses):
     fold, luck = EACH_ALONE % 5, np.array([0.5, -0.3, 0.4, -0.2, 0.1])
     found = margin(entry(losses[0], fold=fold), entry(losses[0] + luck[fold], fold=fold))
-    error = np.hypot(stats.sem(luck), stats.sem(luck[fold]))
-    assert found == pytest.approx(stats.t.ppf(0.975, ROWS - 1) * error, rel=0.01)
+    assert found == pytest.approx(stats.t.ppf(0.975, ROWS - 1) * stats.sem(luck))
 
 
 def test_seed_noise_is_assumed_until_it_is_measured(losses):

@@ -44,8 +44,8 @@ def differences(
 ) -> list[Difference]:
     """The intervals hold all at once for that many `pairs`, 19 times in 20 (Bonferroni's bound).
 
-    The variance has three parts. A bootstrap of the units sees the luck of the rows, and a jackknife the
-    luck that a fold shares, such as its threshold. Luck that a whole run shares shows only between seeds.
+    A bootstrap of the units sees the luck of the rows. A jackknife also sees luck that a fold shares, such
+    as its threshold, but it has few folds to go by, so the larger counts. Seed noise comes on top.
     """
     drawn = np.array(
         [
@@ -59,7 +59,7 @@ def differences(
     reach = stdtrit(count - 1, 1 - _FALSE_ALARMS / (2 * pairs)) if count > 1 else np.nan
     found = []
     for other, variance in zip(others, by_rows, strict=True):
-        variance += _by_folds(baseline, other, metric, truth)
+        variance = max(variance, _by_folds(baseline, other, metric, truth))
         margin = float(reach * np.sqrt(variance + _by_seeds(baseline, other, variance)))
         value = other.measure(metric, truth) - baseline.measure(metric, truth)
         found.append(Difference(value, value - margin, value + margin, _verdict(metric.sign * value, margin)))
