@@ -84,10 +84,12 @@ def test_a_users_space_and_fixed_settings():
     assert not {"model.lightgbm.num_leaves", "model.lightgbm.lambda_l2", "model.mlp.width"} & set(settings)
 
 
-@pytest.mark.parametrize("model", sorted({file.stem for file in (CONF / "space").iterdir()} - {"auto"}))
-def test_each_default_space_fits_its_model(model):
-    config = compose("tune", [*TABLE, f"model={model}"]).config
-    for key in space_of(config, [model], ()):
+def test_each_default_space_names_settings_of_its_model():
+    models = {file.stem for file in (CONF / "space").iterdir()} - {"auto"}
+    config = compose("tune", [*TABLE, f"model=[{','.join(sorted(models))}]"]).config
+    space = space_of(config, models, ())
+    assert {key.split(".")[1] for key in space} == models
+    for key in space:
         node = config
         for step in key.split("."):
             assert step in node, key

@@ -11,6 +11,8 @@ from outfold.studies.seed_search.search import SeedScore
 def main(words: list[str]) -> None:
     searched = seed_search(compose_seed_search(words), note, ProgressBar("seeds screened"), _print_seed)
     run, check = searched.run, searched.check
+    for text in run.info.notes:
+        note(text)
     name, winner = run.info.metric_name, check.scores[0]
     print(
         f"\nScreened {searched.screened:,} seeds, kept {searched.kept:,}, trained on {len(check.scores):,}."

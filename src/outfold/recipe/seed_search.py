@@ -73,13 +73,10 @@ def seed_search(
     problem, cores, runner = experiment.problem, _cores(config), build_runner(config)
     usual = _SHUFFLES_TO_SCREEN if is_plain_shuffle(splitter, problem.population) else _OTHER_SPLITS_TO_SCREEN
     count = usual if own["screen"] == "auto" else whole_number(own, "screen", least=1)
-    search, rows = (
-        SeedSearch(experiment, splitter, held, runner, max(cores, _FEWEST_AT_ONCE)),
-        rows_hash(problem),
-    )
+    search = SeedSearch(experiment, splitter, held, runner, at_once=max(cores, _FEWEST_AT_ONCE))
     with tracked_folder(recipe, warn) as (staging, start_tracking):
         seeds = evenest_seeds(splitter, problem.population, count, math.ceil(keep * count), cores, screening)
-        scores = []
+        scores, rows = [], rows_hash(problem)
         for score in search.scores(seeds.tolist(), budget):
             scores.append(score)
             record_try(with_settings(config, fixed | {"splitter.seed": score.seed}), rows)

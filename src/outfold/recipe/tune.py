@@ -20,8 +20,9 @@ from outfold.recipe.experiment import build_experiment, build_runner
 from outfold.recipe.experiment_file import experiment_text
 from outfold.recipe.searching import budget_of, for_train, whole_number
 from outfold.recipe.space import space_of, with_settings
-from outfold.recipe.training import key_of, ledger_of, record_try, rows_hash, with_findings, without_plumbing
+from outfold.recipe.training import key_of, ledger_of, record_try, rows_hash, without_plumbing
 from outfold.splitters.holdout import set_aside
+from outfold.studies.audit.quick import quick_findings
 from outfold.studies.held_out import HeldOut
 from outfold.studies.tune.check import Check, check_winner
 from outfold.studies.tune.journal import open_journal
@@ -58,13 +59,17 @@ def tune(
     def experiment_with(settings: dict[str, Any]) -> Experiment:
         return build_experiment(with_settings(config, settings), dataset)
 
-    defaults = with_findings(experiment_with({}), warn)
+    defaults = experiment_with({})
     problem, metric = defaults.problem, defaults.metric
     space = space_of(own, defaults.models, fixed={key_of(word) for word in recipe.overrides})
+    for note in (*defaults.notes, *quick_findings(problem)):
+        warn(note)
     search = Search(space, experiment_with, metric, runner, seed, own["prune"])
     # Trials count against the whole table, because that is where the winner will be trained and compared.
     all_rows = rows_hash(Problem.of(whole.table, whole.task, problem.pipeline, problem.weighting))
-    identity = fingerprint(problem.data_hash, repr(without_plumbing(config)), repr(space), seed)
+    identity = fingerprint(
+        problem.data_hash, json.dumps(without_plumbing(config), sort_keys=True), repr(space), seed
+    )
     with open_journal(recipe.folder, identity, own["overwrite"]) as journal:
         for trial in search.trials(journal.trials, budget):
             journal.add(trial)
@@ -74,7 +79,7 @@ def tune(
             raise UserError(f"No trial gave a finite {metric.name}. Check the metric and the space.")
         check = check_winner(defaults, experiment_with(best.settings), held, runner)
         ledger = ledger_of(config)
-        ledger.record("looks", rows_hash(problem), fingerprint(identity, repr(best.settings)))
+        ledger.record("looks", rows_hash(problem), fingerprint(identity, best.settings))
         looks = max(ledger.count("looks", rows_hash(problem)), 1)
         tuned = Tuned(recipe.folder, file, metric.name, tuple(journal.trials), best.settings, check, looks)
         _write(tuned, with_settings(config, best.settings), recipe)
@@ -89,6 +94,8 @@ def _experiment_file(recipe: Recipe) -> Path:
     file, copy = Path("conf", "experiment", f"{name}.yaml"), recipe.folder / _COPY
     if (CONF / "experiment" / file.name).exists() and (users_conf() or not file.exists()):
         raise UserError(f"name={name} is one of outfold's own experiments. Choose another name.")
+    if f"experiment={name}" in recipe.overrides:
+        raise UserError(f"name={name} would replace the experiment that it builds on. Choose another name.")
     ours = file.exists() and copy.exists() and copy.read_bytes() == file.read_bytes()
     if file.exists() and not ours and not recipe.config["overwrite"]:
         raise UserError(f"{file} exists, and is not this search's. Choose another name, or remove it.")
