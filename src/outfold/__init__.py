@@ -7,12 +7,35 @@ from typing import TYPE_CHECKING, Any
 from outfold.errors import UserError
 
 if TYPE_CHECKING:
-    from outfold.api import evaluate, evaluate_holdout, load, predict, train
+    from outfold.api import (
+        audit,
+        blend,
+        compare,
+        evaluate,
+        evaluate_holdout,
+        explain,
+        load,
+        predict,
+        train,
+        tune,
+    )
 
 # By default an idle OpenMP thread spins for milliseconds, which stalls everything on a busy machine.
 os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
-__all__ = ["UserError", "evaluate", "evaluate_holdout", "load", "predict", "train"]
+__all__ = [
+    "UserError",
+    "audit",
+    "blend",
+    "compare",
+    "evaluate",
+    "evaluate_holdout",
+    "explain",
+    "load",
+    "predict",
+    "train",
+    "tune",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,34 +1,36 @@
-"""The commands' jobs, for Python. `outfold.train` and the others are these functions."""
+"""The commands' jobs, for Python. `outfold.train` and the others are these functions.
+
+In each, `overrides` are as on the command line, and further keywords are keys of `dataset`. What a command
+would print as a note comes as a warning.
+"""
 
 import warnings
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from outfold.data.schema import Source
 from outfold.recipe import evaluating, training
-from outfold.recipe.composing import compose
+from outfold.recipe.composing import Recipe, compose
 from outfold.recipe.overrides import as_override
 from outfold.runs.forecasting import Outlook
 from outfold.runs.predictor import Predictor
 from outfold.runs.run import Run
 
+if TYPE_CHECKING:  # the studies are imported by the functions that use them, to keep `train` quick to start
+    from outfold.recipe.compare import Compared
+    from outfold.recipe.tune import Tuned
+    from outfold.studies.audit.audit import Audit
+    from outfold.studies.explain.explanation import Explanation
+
+RunOrFolder = Run | str | Path
+
 
 def train(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> Run:
-    """Train on a DataFrame or a file. Keywords are keys of `dataset`; overrides are as on the command line.
-
-    >>> run = outfold.train(frame, target="y", group="customer", overrides=["model=lightgbm"])
-    """
-    frame = table if isinstance(table, pd.DataFrame) else None
-    words = (
-        [] if table is None or any(word.startswith("dataset=") for word in overrides) else ["dataset=file"]
-    )
-    if frame is None and table is not None:
-        dataset["path"] = table
-    words += [as_override(f"dataset.{key}", value) for key, value in dataset.items()]
-    return training.train(compose("train", [*words, *overrides]), _warn, frame=frame)
+    """Train on a DataFrame or a file, as in `train(frame, ["model=lightgbm"], target="y", group="customer")`."""
+    return training.train(_on_table("train", table, overrides, dataset), _warn, frame=_frame(table))
 
 
 def load(folder: str | Path, trust: Collection[str] = ()) -> Run:
@@ -37,31 +39,87 @@ def load(folder: str | Path, trust: Collection[str] = ()) -> Run:
 
 
 def predict(
-    run: Run | str | Path,
+    run: RunOrFolder,
     table: Source,
     in_sample: bool = False,
     since: str | float | None = None,
     every: int = 1,
     future: Source | None = None,
 ) -> pd.DataFrame:
-    """For a run, or any folder with a saved model. Each repair to the input gives a warning."""
+    """For a run, or any folder with a saved model. The last three arguments are for forecasts."""
     predictor = run.predictor if isinstance(run, Run) else Predictor.load(run)
     return predictor.predict(table, in_sample, _warn, Outlook(since, every, future))
 
 
-def evaluate(run: Run | str | Path, table: Source, in_sample: bool = False) -> dict[str, float]:
+def evaluate(run: RunOrFolder, table: Source, in_sample: bool = False) -> dict[str, float]:
     """The run's metrics on a labelled table, with their intervals."""
     return evaluating.evaluate(_opened(run), table, in_sample, _warn)
 
 
-def evaluate_holdout(run: Run | str | Path, frame: pd.DataFrame | None = None) -> dict[str, float]:
+def evaluate_holdout(run: RunOrFolder, frame: pd.DataFrame | None = None) -> dict[str, float]:
     """The same on the rows that `dataset.holdout` set aside. A run from a DataFrame needs it again."""
-    return evaluating.evaluate_holdout(
-        _opened(run), Path(compose("evaluate", []).config["ledger"]), _warn, frame
-    )
+    ledger = Path(compose("evaluate", []).config["ledger"])
+    return evaluating.evaluate_holdout(_opened(run), ledger, _warn, frame)
 
 
-def _opened(run: Run | str | Path) -> Run:
+def compare(runs: Sequence[RunOrFolder], overrides: Sequence[str] = ()) -> "Compared":
+    from outfold.recipe.compare import compare
+
+    return compare(_on_runs("compare", runs, overrides).config)
+
+
+def blend(runs: Sequence[RunOrFolder], overrides: Sequence[str] = ()) -> Run:
+    from outfold.recipe.blend import blend
+
+    return blend(_on_runs("blend", runs, overrides), _warn)
+
+
+def tune(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> "Tuned":
+    from outfold.recipe.tune import tune
+
+    return tune(_on_table("tune", table, overrides, dataset), _warn, frame=_frame(table))
+
+
+def audit(
+    table: Source | None = None, overrides: Sequence[str] = (), new: Source | None = None, **dataset: Any
+) -> "Audit":
+    """`new` holds later rows, to check for drift."""
+    from outfold.recipe.auditing import audit
+
+    return audit(_on_table("audit", table, overrides, dataset), _warn, _frame(table), new)
+
+
+def explain(
+    run: RunOrFolder,
+    overrides: Sequence[str] = (),
+    new: Source | None = None,
+    frame: pd.DataFrame | None = None,
+) -> "Explanation":
+    """Explains `new` rows, or else out-of-fold ones. A run from a DataFrame needs that `frame` again."""
+    from outfold.recipe.explaining import explain
+
+    return explain(_opened(run), compose("explain", overrides).config, _warn, new, frame)[0]
+
+
+def _on_table(
+    command: str, table: Source | None, overrides: Sequence[str], dataset: dict[str, Any]
+) -> Recipe:
+    chosen = table is None or any(word.startswith("dataset=") for word in overrides)
+    keys = dataset | ({"path": table} if isinstance(table, str | Path) else {})
+    words = [as_override(f"dataset.{key}", value) for key, value in keys.items()]
+    return compose(command, [*([] if chosen else ["dataset=file"]), *words, *overrides])
+
+
+def _on_runs(command: str, runs: Sequence[RunOrFolder], overrides: Sequence[str]) -> Recipe:
+    folders = [run.folder if isinstance(run, Run) else run for run in runs]
+    return compose(command, [as_override("runs", folders), *overrides])
+
+
+def _frame(table: Source | None) -> pd.DataFrame | None:
+    return table if isinstance(table, pd.DataFrame) else None
+
+
+def _opened(run: RunOrFolder) -> Run:
     return run if isinstance(run, Run) else Run.open(run)
 
 
