@@ -39,11 +39,19 @@ class Problem:
 
     @cached_property
     def data_hash(self) -> str:
-        return fingerprint(self.table)
+        return data_hash(self.table)
 
     @cached_property
     def key(self) -> str:
-        return fingerprint(self.data_hash, self.task, self.pipeline, self.weighting, code_version())
+        return fingerprint(
+            self.data_hash,
+            self.table.roles,
+            self.table.features.columns,
+            self.task,
+            self.pipeline,
+            self.weighting,
+            code_version(),
+        )
 
     @property
     def population(self) -> Population:
@@ -66,6 +74,11 @@ class Problem:
         if targets.truth.weight is not None:
             weight = weight * self.weighting(targets.truth.weight)[:, None]
         return replace(targets, weight=(weight / weight.mean()).astype(np.float32))
+
+
+def data_hash(table: Table) -> str:
+    """Of plain content only, so that a later release gets the same hash from the same file."""
+    return fingerprint(table.features.values, table.features.names, table.frame)
 
 
 def usable_rows(targets: Targets) -> np.ndarray:

@@ -10,6 +10,7 @@ from outfold.models.model import FoldData, Model
 from outfold.models.signal import dense_encoder, strength
 
 _MOST_LEAVES = 1500
+_LEVELS_AT_A_TIME = 6
 _DOUBT = 0.01  # trees that all agree are still not certain
 
 
@@ -22,9 +23,9 @@ class Forest(Model):
     skip_above_rows: int | None
     encoder_: DenseEncoder = field(init=False)
     roots_: np.ndarray = field(init=False)
-    column_: np.ndarray = field(init=False)  # for each node of all trees; negative in a leaf
+    column_: np.ndarray = field(init=False)  # for each node of all trees
     threshold_: np.ndarray = field(init=False)
-    children_: np.ndarray = field(init=False)  # (nodes, 2)
+    children_: np.ndarray = field(init=False)  # (nodes, 2); a leaf leads to itself
     value_: np.ndarray = field(init=False)  # (nodes, outputs)
 
     def applies_to(self, table: Table) -> bool:
@@ -44,10 +45,12 @@ class Forest(Model):
         forest.fit(self.encoder_(data.features.values), y.squeeze(), data.targets.weight[:, 0])
         trees = [each.tree_ for each in forest.estimators_]
         self.roots_ = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
-        self.column_ = np.concatenate([tree.feature for tree in trees], dtype=np.int32)
-        self.threshold_ = np.concatenate([tree.threshold for tree in trees])
         children = [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
         self.children_ = np.concatenate(list(map(np.add, children, self.roots_)), dtype=np.int32)
+        self.column_ = np.concatenate([tree.feature for tree in trees], dtype=np.int32)
+        self.threshold_ = np.concatenate([tree.threshold for tree in trees])
+        leaves = np.flatnonzero(self.column_ < 0)
+        self.children_[leaves], self.column_[leaves] = leaves[:, None], 0
         self.value_ = np.concatenate([tree.value[:, :, 0] for tree in trees], dtype=np.float32)
         if data.targets.loss in ("log", "softmax"):
             self.value_ += _DOUBT * (y.mean(axis=0) - self.value_)
@@ -59,12 +62,15 @@ class Forest(Model):
     def _descend(self, inputs: np.ndarray) -> np.ndarray:
         """All rows go down all trees together."""
         leaf = np.repeat(self.roots_, len(inputs))
-        moving, node = np.arange(len(leaf)), leaf.copy()
-        start = np.tile(np.arange(len(inputs)) * inputs.shape[1], len(self.roots_))
+        moving, start = (
+            np.arange(len(leaf)),
+            np.tile(np.arange(len(inputs)) * inputs.shape[1], len(self.roots_)),
+        )
         while len(moving):
-            column = self.column_.take(node)
-            if len(inner := np.flatnonzero(column >= 0)) < len(node):
-                leaf[moving] = node
-                moving, node, start, column = (each.take(inner) for each in (moving, node, start, column))
-            node = self.children_.take(2 * node + (inputs.take(start + column) > self.threshold_.take(node)))
+            node, row = leaf[moving], start[moving]
+            for _ in range(_LEVELS_AT_A_TIME):
+                right = inputs.take(row + self.column_.take(node)) > self.threshold_.take(node)
+                node = self.children_.take(node + node + right)
+            leaf[moving] = node
+            moving = moving[self.children_[node, 0] != node]
         return self.value_[leaf].reshape(len(self.roots_), len(inputs), -1).mean(axis=0)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from outfold.data.schema import Source
-from outfold.engine.fingerprint import fingerprint
+from outfold.engine.problem import data_hash
 from outfold.errors import UserError
 from outfold.recipe.dataset import Dataset, load_dataset, source_of
 from outfold.runs import evaluation, storage
@@ -49,7 +49,7 @@ def training_dataset(run: Run, frame: pd.DataFrame | None = None) -> Dataset:
         makers = [value for key, value in flatten(node) if key.endswith("_target_")]
         storage.require_trust([name for name in makers if name not in SIMULATORS], run.trust)
     dataset = load_dataset(run.config, frame)
-    if fingerprint(dataset.table) != run.info.data_hash:
+    if data_hash(dataset.table) != run.info.data_hash:
         raise UserError(
             f"The table {node['path'] or ''} is not as it was when {run.folder} was trained. Restore it."
         )
