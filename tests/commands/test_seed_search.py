@@ -37,7 +37,8 @@ def test_the_winner_is_a_run_that_train_makes_again(cli):
     folds = KFold(5, shuffle=True, random_state=check["scores"][0]["seed"]).split(run.oof)
     assert all((run.oof["fold"][valid] == number).all() for number, (_, valid) in enumerate(folds))
     pd.testing.assert_frame_equal(trained_again(cli, printed).oof, run.oof)
-    assert outfold.evaluate_holdout(run)["mcc"] == check["winner"]["mcc"] == check["scores"][0]["held_out"]
+    again = outfold.evaluate_holdout(run)
+    assert again["mcc"] == check["winner"]["mcc"] == check["scores"][0]["held_out"] and again["looks"] == 2
 
 
 def test_it_keeps_groups_whole_and_leaves_the_users_holdout_alone(cli):

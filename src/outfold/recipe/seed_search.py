@@ -11,6 +11,7 @@ import pandas as pd
 from joblib import cpu_count
 
 from outfold.engine.experiment import Experiment, Stopwatch
+from outfold.engine.fingerprint import fingerprint
 from outfold.engine.runner import Progress
 from outfold.errors import UserError
 from outfold.recipe.composing import Recipe, compose
@@ -21,6 +22,7 @@ from outfold.recipe.space import with_settings
 from outfold.recipe.training import (
     bears_on_result,
     key_of,
+    ledger_of,
     record_try,
     rows_hash,
     tracked_folder,
@@ -83,6 +85,7 @@ def seed_search(
             on_seed(len(scores), score)
         check = search.check(scores, top)
         winner = _train_recipe(recipe, config, fixed | {"splitter.seed": check.scores[0].seed})
+        ledger_of(config).record("looks", rows, fingerprint(winner.overrides))
         start_tracking(winner)
         experiment = _winning(experiment, splitter, check)
         write_result(staging, winner, experiment, experiment.run(runner, stopwatch), stopwatch)
