@@ -1,6 +1,7 @@
 """The unit of work that a process is given: some fits of one fold, which share prepared data."""
 
 import copy
+import pickle
 import time
 from dataclasses import dataclass, replace
 from functools import partial
@@ -74,7 +75,7 @@ def _prepare(problem: Problem, batch: Batch, cache: Cache, threads: int) -> tupl
     fold, targets = batch.fold, problem.weighted_targets(batch.fold.train)
     pipeline, features = cache.get_or_make(batch.key, partial(_make_features, problem, fold, targets))
     features = replace(features, values=np.asarray(features.values))
-    return pipeline, FoldData(
+    return pickle.loads(pipeline), FoldData(
         features.take(slice(len(fold.train))),
         targets,
         features.take(slice(len(fold.train), None)),
@@ -85,14 +86,17 @@ def _prepare(problem: Problem, batch: Batch, cache: Cache, threads: int) -> tupl
     )
 
 
-def _make_features(problem: Problem, fold: Fold, targets: Targets) -> tuple[Pipeline, Features]:
-    """Training rows first and held rows after, so that both are views of one mapped file."""
+def _make_features(problem: Problem, fold: Fold, targets: Targets) -> tuple[bytes, Features]:
+    """Training rows first and held rows after, so that both are views of one mapped file.
+
+    The pipeline goes as bytes, or its arrays would be mapped too, and could not be saved with the model.
+    """
     pipeline, features = problem.pipeline.fit_transform(
         problem.task.visible(problem.table), targets, fold.train
     )
     if not features.columns:
         raise UserError("No column is left to learn from. Give feature columns, or shorten dataset.ignore.")
-    return pipeline, features.take(np.concatenate([fold.train, fold.held]))
+    return pickle.dumps(pipeline), features.take(np.concatenate([fold.train, fold.held]))
 
 
 def _fit(order: Order, fold: Fold, pipeline: Pipeline, data: FoldData) -> Fit:

@@ -23,9 +23,9 @@ class Forest(Model):
     skip_above_rows: int | None
     encoder_: DenseEncoder = field(init=False)
     roots_: np.ndarray = field(init=False)
-    column_: np.ndarray = field(init=False)  # for each node of all trees
+    column_: np.ndarray = field(init=False)  # for each node of all trees, as are the rest
     threshold_: np.ndarray = field(init=False)
-    children_: np.ndarray = field(init=False)  # (nodes, 2); a leaf leads to itself
+    right_: np.ndarray = field(init=False)  # the left child is the next node; a leaf leads right, to itself
     value_: np.ndarray = field(init=False)  # (nodes, outputs)
 
     def applies_to(self, table: Table) -> bool:
@@ -45,12 +45,14 @@ class Forest(Model):
         forest.fit(self.encoder_(data.features.values), y.squeeze(), data.targets.weight[:, 0])
         trees = [each.tree_ for each in forest.estimators_]
         self.roots_ = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
-        children = [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
-        self.children_ = np.concatenate(list(map(np.add, children, self.roots_)), dtype=np.int32)
+        self.right_ = np.concatenate(
+            [tree.children_right + root for tree, root in zip(trees, self.roots_, strict=True)],
+            dtype=np.int32,
+        )
         self.column_ = np.concatenate([tree.feature for tree in trees], dtype=np.int32)
-        self.threshold_ = np.concatenate([tree.threshold for tree in trees])
+        self.threshold_ = np.concatenate([tree.threshold for tree in trees], dtype=np.float32)
         leaves = np.flatnonzero(self.column_ < 0)
-        self.children_[leaves], self.column_[leaves] = leaves[:, None], 0
+        self.right_[leaves], self.column_[leaves], self.threshold_[leaves] = leaves, 0, -np.inf
         self.value_ = np.concatenate([tree.value[:, :, 0] for tree in trees], dtype=np.float32)
         if data.targets.loss in ("log", "softmax"):
             self.value_ += _DOUBT * (y.mean(axis=0) - self.value_)
@@ -70,7 +72,7 @@ class Forest(Model):
             node, row = leaf[moving], start[moving]
             for _ in range(_LEVELS_AT_A_TIME):
                 right = inputs.take(row + self.column_.take(node)) > self.threshold_.take(node)
-                node = self.children_.take(node + node + right)
+                node = np.where(right, self.right_.take(node), node + 1)
             leaf[moving] = node
-            moving = moving[self.children_[node, 0] != node]
+            moving = moving[self.right_.take(node) != node]
         return self.value_[leaf].reshape(len(self.roots_), len(inputs), -1).mean(axis=0)

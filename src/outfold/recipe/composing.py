@@ -88,7 +88,7 @@ def explained(error: Exception, command: str, overrides: list[str]) -> UserError
         return UserError(
             f"There is no {group} '{choice}'. {nearest(choice, loader().get_group_options(group))}"
         )
-    if unknown := re.search(r"Could not override '([^']+)'", str(error)):
+    if unknown := re.match(r"Could not override '([^']+)'", str(error)):
         groups = loader().list_groups("")
         choices = [
             word
