@@ -105,7 +105,10 @@ def test_ui_serves_on_loopback_and_takes_runs_as_a_real_server():
         try:
             link = ui.stdout.readline()
             assert link.startswith(f"http://127.0.0.1:{port}/#/experiments/{experiment}/runs?")
-            assert "orderByKey=metrics.%60mcc%60&orderByAsc=false" in link
+            view = client.get_experiment(experiment).tags[
+                f"mlflow.sharedViewState.{link.split('=')[-1].strip()}"
+            ]
+            assert '"orderByKey": "metrics.`mcc`", "orderByAsc": false' in view
             assert b"MLflow" in urlopen(link).read()
             run = outfold.train(
                 overrides=[

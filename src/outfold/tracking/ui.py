@@ -1,5 +1,6 @@
 """MLflow's own UI, on loopback."""
 
+import json
 import os
 import socket
 import subprocess
@@ -15,23 +16,31 @@ from outfold.errors import UserError
 from outfold.tracking.store import Store, mark_abandoned
 
 _HOST = "127.0.0.1"
+_VIEW = "best-first"
+_RECENT_RUNS = 50
 
 
 def runs_link(store: Store, address: str) -> str:
-    """Opens the table of runs, best first by the latest run's metric."""
+    """Opens the table of runs, best first by the latest run's metric, with the overrides as columns."""
     client, experiment = store.connect()
     mark_abandoned(client, experiment)
-    latest = client.search_runs([experiment], "tags.outfold.metric != ''", max_results=1)
-    direction, _, metric = (latest[0].data.tags["outfold.metric"] if latest else "max mcc").partition(" ")
+    recent = client.search_runs([experiment], "tags.outfold.metric != ''", max_results=_RECENT_RUNS)
+    direction, _, metric = (recent[0].data.tags["outfold.metric"] if recent else "max mcc").partition(" ")
+    keys = sorted(
+        {key for run in recent for key in run.data.params if key.startswith(("override.", "sweep"))}
+    )
+    varying = [key for key in keys if len({run.data.params.get(key) for run in recent}) > 1]
     columns = [f"metrics.`{metric}{end}`" for end in ("", "_low", "_high")]
-    columns += [f"params.`{key}`" for run in latest for key in run.data.params if key.startswith("override.")]
-    query = {
-        "workflowType": "machine_learning",
+    view = {
         "orderByKey": columns[0],
-        "orderByAsc": str(direction == "min").lower(),
-        "selectedColumns": ",".join(columns),
+        "orderByAsc": direction == "min",
+        "searchFilter": "params.metric != ''",  # only parents have it; sorted by a metric, children do not nest
+        "selectedColumns": columns + [f"params.`{key}`" for key in varying],
     }
-    return f"{address.rstrip('/')}/#/experiments/{experiment}/runs?{urlencode(query)}"
+    # A link can carry the order, but only a saved view can carry the columns.
+    client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{_VIEW}", json.dumps(view))
+    query = urlencode({"workflowType": "machine_learning", "viewStateShareKey": _VIEW})
+    return f"{address.rstrip('/')}/#/experiments/{experiment}/runs?{query}"
 
 
 @contextmanager
