@@ -9,6 +9,7 @@ seq2seq:
   width: 48
   dropout: 0.1
   context_dropout: 0.5
+  epochs: 24
   learning_rate: 0.008
   patience: 4
   averaging: 3.0

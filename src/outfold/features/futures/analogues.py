@@ -17,12 +17,15 @@ class _Likeness:
     slack: int  # how many days apart two stages may be
     width: float  # how far apart two log shares of the product may be
     same_month: float  # the weight of the same delivery month in an earlier year
+    by_trend: bool  # whether contracts that were growing or shrinking alike count more
 
 
-_BROAD, _CLOSE = _Likeness("by expiry", 3, 1.5, 1), _Likeness("by month", 7, 0.7, 4)
+_BROAD, _CLOSE = _Likeness("by expiry", 3, 1.5, 1, False), _Likeness("by month", 7, 0.7, 4, True)
 
 
-def analogues(context: Context, to_expiry: np.ndarray, to_month: np.ndarray) -> Named:
+def analogues(context: Context) -> Named:
+    if not context.chain or (expiry := context.chain.expiry).dtype.kind != "M":
+        return
     panel, size, steps = context.panel, context.size, context.horizon
     product = panel.total(size.amount) + 1
     share = size.log - np.log(product)
@@ -46,7 +49,8 @@ def analogues(context: Context, to_expiry: np.ndarray, to_month: np.ndarray) -> 
     known_at = np.column_stack([happens] * (len(paths) + 1) + [panel.time] * len(states))
     known_at = np.where(np.isnan(facts), _NEVER, known_at).astype(np.int32)
 
-    for likeness, stage in (_BROAD, to_expiry), (_CLOSE, to_month):
+    for likeness, end in (_BROAD, expiry), (_CLOSE, expiry.astype("M8[M]")):
+        stage = context.calendar.days_between(panel.times, end)
         means = _weighted_means(
             np.nan_to_num(facts), known_at, panel.time, _matches(context, stage, share, likeness)
         )
@@ -58,7 +62,19 @@ def analogues(context: Context, to_expiry: np.ndarray, to_month: np.ndarray) -> 
         yield f"analogues {likeness.name}: flow at", np.log(growth.clip(0.02, 50))
         for (name, own), usual in zip(states.items(), state_means.T, strict=True):
             yield f"analogues {likeness.name}: excess {name}", own - usual
-    yield from _rolls(context, {name: np.nan_to_num(path) for name, path in expected.items()})
+    expected = {name: np.nan_to_num(path) for name, path in expected.items()}
+    yield from _pace(context, expected[context.columns.size])
+    yield from _rolls(context, expected)
+
+
+def _pace(context: Context, expected: np.ndarray) -> Named:
+    """Whether this contract has lately been running ahead of its analogues, or behind."""
+    panel = context.panel
+    moved, foreseen = panel.change(context.size.log, 1), panel.lag(expected[:, 0], 1)
+    for rows in 5, 10, 20:
+        yield f"surprise over {rows}", panel.mean(moved - foreseen, rows)
+    pace = panel.mean(moved * foreseen, 5) / (panel.mean(foreseen**2, 5) + 1e-4)
+    yield "expected at its own pace at", pace.clip(0, 2)[:, None] * expected
 
 
 def _rolls(context: Context, expected: dict[str, np.ndarray]) -> Named:
@@ -93,6 +109,7 @@ def _matches(context: Context, stage: np.ndarray, share: np.ndarray, likeness: _
     births, life = np.flatnonzero(born), np.cumsum(born) - 1
     in_order = np.lexsort((day[births], panel.product[births]))
     place, span = np.argsort(in_order)[life], np.ptp(stage) + likeness.slack + 1
+    trend = panel.change(context.size.log, 3)
     key, rows = life * span - stage, panel.rows  # the key rises along the rows
     for back in range(1, len(births)):
         rows = rows[place[rows] >= back]
@@ -111,6 +128,8 @@ def _matches(context: Context, stage: np.ndarray, share: np.ndarray, likeness: _
             month[rows] == month[birth], likeness.same_month, 1
         )
         weight /= (1 + ((share[rows] - share[match]) / likeness.width) ** 2) ** 2
+        if likeness.by_trend:
+            weight /= 1 + ((trend[rows] - trend[match]) / (0.05 + np.abs(trend[rows]) / 2)) ** 2
         yield rows[found], match[found], weight[found].astype(np.float32)
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from outfold.features.futures.analogues import analogues
 from outfold.features.futures.context import Context, Measure, Named
 
 _QUIET = 1e-4  # keeps ratios of price moves finite while a price stands still
@@ -49,6 +48,11 @@ def market(context: Context) -> Named:
             yield f"{name} turnover", turnover
             yield f"{name} turnover vs usual", turnover - panel.mean(turnover, 20)
             yield f"{name} turnover vs main", turnover - turnover[context.main]
+            for rows in 1, 5:
+                opened = (
+                    panel.change(context.size.amount, rows) / rows / (panel.mean(measure.amount, rows) + 1)
+                )
+                yield f"{name} that stayed open over {rows}", np.arcsinh(opened)
 
 
 def customers(context: Context) -> Named:
@@ -87,7 +91,6 @@ def contract(context: Context) -> Named:
             "largest nearer's days to delivery month",
             chain.of_largest_nearer(to_month, context.size.amount),
         )
-        yield from analogues(context, left, to_month)
 
 
 def known_in_advance(context: Context) -> Named:
@@ -120,7 +123,7 @@ def _within_product(context: Context, measure: Measure) -> Named:
     yield "share vs mean of 5", share - panel.mean(share, 5)
     yield "of product change over 1", panel.change(product, 1)
     yield "of main", measure.level[context.main] - measure.level
-    for rows in 5, 20, 60:
+    for rows in 5, 20, 60, 250:
         yield f"of product vs mean of {rows}", product - panel.mean(product, rows)
     for rows in 1, 5:
         yield f"share change over {rows}", panel.change(share, rows)
@@ -130,6 +133,14 @@ def _within_product(context: Context, measure: Measure) -> Named:
         for rows in 1, 5:
             flow = chain.nearer_total(panel.change(measure.amount, rows) / rows) / np.exp(measure.level)
             yield f"of nearer change over {rows}", np.arcsinh(10 * flow)
+        farther = np.maximum(
+            panel.total(measure.amount) - chain.nearer_total(measure.amount) - measure.amount, 0
+        )
+        if measure is context.size:
+            yield "of farther", np.log1p(farther) - measure.level
+            for rows in 1, 5:
+                flow = panel.change(farther, rows) / rows / np.exp(measure.level)
+                yield f"of farther change over {rows}", np.arcsinh(10 * flow)
 
 
 def _earlier_seasons(context: Context, measure: Measure) -> np.ndarray:

@@ -12,6 +12,7 @@ from outfold.data.panel import Panel
 from outfold.data.table import Column, Features, Table, Targets
 from outfold.errors import UserError
 from outfold.features.futures import families
+from outfold.features.futures.analogues import analogues
 from outfold.features.futures.context import Context
 from outfold.features.pipeline import Step
 
@@ -81,9 +82,16 @@ class FuturesFeatures(Step):
                 Column("product", "product", "product", len(self.products_)),
                 np.where(code < 0, np.nan, code),
             )
-        chosen = [name for name in ("settlement", "market", "customers", "contract") if getattr(self, name)]
-        for family in (*chosen, "known_in_advance"):
-            for name, values in getattr(families, family)(context):
+        switched = (
+            (self.settlement, families.settlement),
+            (self.market, families.market),
+            (self.customers, families.customers),
+            (self.contract, families.contract),
+            (self.contract, analogues),
+            (True, families.known_in_advance),
+        )
+        for family, make in ((make.__name__, make) for on, make in switched if on):
+            for name, values in make(context):
                 if values.ndim == 1:
                     yield Column(name, family, family), values
                 else:

@@ -10,16 +10,23 @@ from outfold.metrics.metric import Truth
 from outfold.models.forecast.inputs import across_series, draw, known_weight, narrowed, positions, watched
 from outfold.models.model import FoldData, Model, Trace
 
+_REWEIGHTINGS, _SMALL_ERROR, _RIDGE = 8, 0.02, 0.5
+
 
 @dataclass
 class Stacked(Model):
     """One copy of `model` for each target, across all series. Each step of each origin is a row of its own,
-    with the columns of that step, so that the steps share what they learn."""
+    with the columns of that step, so that the steps share what they learn.
+
+    It learns what a straight line through the analogues' paths leaves over: trees can only approach a slope
+    in small stairs.
+    """
 
     tasks = ("forecast",)
 
     model: Model
     max_rows: int
+    slopes_: list[np.ndarray] = field(init=False)  # for each target, over the stacked columns
     models_: list[Model] = field(init=False)
 
     def applies_to(self, table: Table) -> bool:
@@ -29,10 +36,13 @@ class Stacked(Model):
         self.model.check(_as_regression(targets, np.nan_to_num(targets.y[:, 0]), targets.weight[:, 0]))
 
     def fit(self, data: FoldData, seed: int) -> Trace:
-        rng, self.models_, traces = np.random.default_rng(seed), [], []
+        rng, traces = np.random.default_rng(seed), []
+        self.slopes_, self.models_ = [], []
         for target in range(positions(data.features, "level").size):
             train = _sample(data.features, data.targets, target, self.max_rows, rng)
             watch = _sample(*watched(data), target, self.max_rows // 4, rng)
+            self.slopes_.append(_fit_slopes(*train))
+            train, watch = (self._left_over(target, *each) for each in (train, watch))
             self.models_.append(model := copy.deepcopy(self.model))
             traces.append(
                 model.fit(narrowed(train, watch, data.threads, data.rounds[target : target + 1]), seed)
@@ -46,8 +56,40 @@ class Stacked(Model):
         for rows in row_chunks(len(features), steps * len(features.columns), cells=1 << 24):
             part = features.take(rows)
             stacked = stack(part, *np.divmod(np.arange(len(part) * steps), steps))
-            outputs.append(np.hstack([model.predict(stacked).reshape(-1, steps) for model in self.models_]))
+            by_target = [
+                model.predict(stacked)[:, 0] + self.linear_parts(target, stacked).sum(axis=1)
+                for target, model in enumerate(self.models_)
+            ]
+            outputs.append(np.hstack([each.reshape(-1, steps) for each in by_target]))
         return np.concatenate(outputs)
+
+    def linear_parts(self, target: int, stacked: Features) -> np.ndarray:
+        """What each stacked column adds through the straight line."""
+        used = np.flatnonzero(self.slopes_[target])
+        parts = np.zeros_like(stacked.values)
+        parts[:, used] = np.nan_to_num(stacked.values[:, used]) * self.slopes_[target][used]
+        return parts
+
+    def _left_over(self, target: int, stacked: Features, targets: Targets) -> tuple[Features, Targets]:
+        y = targets.y[:, 0] - self.linear_parts(target, stacked).sum(axis=1)
+        return stacked, _as_regression(targets, y, targets.weight[:, 0])
+
+
+def _fit_slopes(stacked: Features, targets: Targets) -> np.ndarray:
+    """Least absolute error, by reweighted ridge regression."""
+    used = np.flatnonzero([each.block == "analogues" and each.kind == "ahead 1" for each in stacked.columns])
+    x, y, slopes = (
+        np.nan_to_num(stacked.values[:, used]).astype(np.float64),
+        targets.y[:, 0],
+        np.zeros(len(stacked.columns)),
+    )
+    for _ in range(_REWEIGHTINGS):
+        error = np.maximum(np.abs(y - x @ slopes[used]), _SMALL_ERROR)
+        weight = targets.weight[:, 0] / error
+        ridge = _RIDGE * np.average(error, weights=weight) ** 2  # a noisy target gets a flatter line
+        weighted = x.T * (weight / weight.sum())
+        slopes[used] = np.linalg.solve(weighted @ x + ridge * np.eye(len(used)), weighted @ y)
+    return slopes
 
 
 def _sample(
