@@ -12,13 +12,14 @@ from outfold.models.networks import MLP, Layout
 # Gates and waves are stored divided by this, so that they learn this much faster than the layers.
 _HASTE = 3.0
 _MOST_EMBEDDED = 200
+_SMALL_TABLE = 10_000  # rows; on larger ones, more members cost much and add nothing
 
 
 class SharedMLP(nn.Module):
     def __init__(self, settings: MLP, layout: Layout) -> None:
         super().__init__()
         width = settle(settings.width, 64 if layout.weak else 96)
-        members = settle(settings.members, 4 if layout.weak else 8)
+        members = settle(settings.members, 4 if layout.weak or layout.rows > _SMALL_TABLE else 8)
         waves = settle(settings.embedding, 0 if layout.weak or layout.numeric > _MOST_EMBEDDED else 4)
         self.sparsity = settings.sparsity * min(1, 200 / math.sqrt(layout.rows))
         self.frequency = nn.Parameter(1.5 * torch.randn(waves, layout.numeric) / _HASTE)
