@@ -2,7 +2,7 @@
 # The next values of each series, from six models and their fusion. dataset.horizon sets the steps.
 defaults:
   - override /dataset: exchange
-  - override /splitter: walk_forward
+  - override /splitter: rolling_origins
   - override /features: futures
   - override /model: [last, arima, svr, seq2seq, lightgbm, xgboost]
   - override /blender: fusion
@@ -13,10 +13,6 @@ task:
     size_power: 0.6  # a row's weight grows with its level to this power
     half_life: 0.35  # and halves over this share of the table's times
     max_rows: 60000  # of origins times steps, drawn by weight, for models that are not made for series
-
-splitter:
-  folds: 3
-  start: 0.7
 
 model:
   lightgbm:

@@ -166,6 +166,14 @@ def test_any_long_table_works_with_any_horizon_and_regression_model(train):
     assert by_day.idxmax().day_name() == "Saturday"
 
 
+def test_a_target_that_turns_blank_still_trains(train):
+    table = shops().assign(visits=lambda table: table["sales"].where(table["day"] < "2024-02-15"))
+    roles = {"target": ["sales", "visits"], "time": "day", "series": "shop"}
+    run = train(table, *SMALL, "model=lightgbm", "model.lightgbm.rounds=9", **roles)
+    assert "visits_accuracy" not in run.metrics
+    assert np.isfinite(run.predict(table)["forecast"]).sum() == 30
+
+
 def test_one_series_over_numbered_times_works(train):
     table = pd.DataFrame({"t": np.arange(0, 400, 2), "y": 50 + np.arange(200.0)})
     found = train(table, *SMALL, "model=[last,svr]", "metric=mase", time="t").predict(table)

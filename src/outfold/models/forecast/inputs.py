@@ -55,6 +55,8 @@ def narrowed(
     train: tuple[Features, Targets], watch: tuple[Features, Targets], threads: int, rounds: tuple[int, ...]
 ) -> FoldData:
     """Data for a fit that stops on a sample. Scoring every held row at each check costs too much."""
+    if not rounds and not len(watch[0]):  # the target is blank in all watched rows
+        watch = train
     rows = np.arange(len(watch[0]))
     return FoldData(*train, *watch, (Stop(rows, rows),) if len(rows) else (), threads, rounds)
 

@@ -108,7 +108,9 @@ def _life_cycle(analysis: Analysis) -> Iterator[Item]:
 def _price_moves(correlations: pd.DataFrame) -> Iterator[Item]:
     for target, own in correlations.groupby("target"):
         grid = own.pivot(index="product", columns="days", values="r")
-        yield Figure(str(target), charts.heatmap(grid.round(2), list(grid.index), list(grid), "days"))
+        yield Figure(
+            str(target), charts.heatmap(grid.round(2), list(grid.index), list(grid), "days", shares=grid)
+        )
     wide = correlations.pivot(index=["product", "target"], columns="days", values="r")
     yield Listing("r by N", wide.add_prefix("N = ").reset_index(), most_rows=_MOST_ROWS)
 
