@@ -48,8 +48,9 @@ def _of_forecast(model: Stacked, features: Features, output: int) -> Parts:
     """Each target has a booster of its own, which sees the columns of one step."""
     target, step = divmod(output, len(positions(features, "ahead")))
     rows, steps = np.arange(len(features)), np.full(len(features), step)
-    own, base, margin = tree_values(model.models_[target], stack(features, rows, steps), 0)
+    own, base, margin = tree_values(model.models_[target], stacked := stack(features, rows, steps), 0)
+    line = model.linear_parts(target, stacked)
     numbered = Features(np.arange(len(features.columns))[None], features.columns)
     values = np.zeros(features.values.shape)
-    values[:, stack(numbered, rows[:1], steps[:1]).values[0]] = own
-    return values, base, margin
+    values[:, stack(numbered, rows[:1], steps[:1]).values[0]] = own + line
+    return values, base, margin + line.sum(axis=1)
