@@ -6,13 +6,16 @@
 defaults:
   - _self_
   - parts/run@_global_
-  - dataset: market  # file, market, jane_street_2020, jane_street_2024
-  - splitter: auto  # kfold, stratified, group, stratified_group, weight_buckets, walk_forward, column
+  - dataset: market  # file, exchange, extremes, jane_street_2020, jane_street_2024
+  # kfold, stratified, group, stratified_group, weight_buckets, walk_forward, rolling_origins, column
+  - splitter: auto
   - parts/raw@features.raw
-  - features: auto  # raw, blocks, slices, pairs, terms, ranks, prune, or a list
+  - features: auto  # raw, blocks, slices, pairs, terms, ranks, prune, futures, or a list
   - weights: sqrt  # none, raw, resample
-  - model: auto  # lightgbm, extra_trees, xgboost, forest, linear, mlp, transformer, autoencoder, ordinal, or a list
-  - blender: auto  # rank, mean
+  # lightgbm, extra_trees, xgboost, forest, linear, mlp, transformer, autoencoder, ordinal, or a list;
+  # for forecasts also last, arima, svr, seq2seq
+  - model: auto
+  - blender: auto  # rank, mean, fusion
   - decision: auto  # threshold, top_n, tails
   - engine: local  # dask
   - cache: local

@@ -26,7 +26,7 @@ def sweep(setup: Setup) -> None:
 
 
 def commands(setup: Setup) -> None:
-    """Seconds and peak GB of each command on a CSV file of 20 features, and the seconds of the Python calls."""
+    """Seconds and peak GB of each command on a CSV file of 20 features, and seconds from Python."""
     show(help=measure(OUTFOLD, "--help").seconds, python=measure(sys.executable, "-c", "").seconds)
     for rows in (2_000, 30_000, 300_000):
         frame = simulate_market(rows, features=20).drop(columns=["date", "ts_id", "weight", "resp"])

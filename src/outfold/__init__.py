@@ -8,6 +8,7 @@ from outfold.errors import UserError
 
 if TYPE_CHECKING:
     from outfold.api import (
+        analyze,
         audit,
         blend,
         compare,
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
         explain,
         load,
         predict,
+        seed_search,
         train,
         tune,
     )
@@ -25,6 +27,7 @@ os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 __all__ = [
     "UserError",
+    "analyze",
     "audit",
     "blend",
     "compare",
@@ -33,6 +36,7 @@ __all__ = [
     "explain",
     "load",
     "predict",
+    "seed_search",
     "train",
     "tune",
 ]

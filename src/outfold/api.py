@@ -21,16 +21,18 @@ from outfold.runs.run import Run
 
 if TYPE_CHECKING:  # the studies are imported by the functions that use them, to keep `train` quick to start
     from outfold.recipe.compare import Compared
+    from outfold.recipe.seed_search import Searched
     from outfold.recipe.tune import Tuned
     from outfold.studies.audit.audit import Audit
     from outfold.studies.explain.explanation import Explanation
+    from outfold.studies.futures.analysis import Analysis
 
 RunOrFolder = Run | str | Path
 
 
 def train(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> Run:
-    """Train on a DataFrame or a file, as in `train(frame, ["model=lightgbm"], target="y", group="customer")`."""
-    return training.train(_on_table("train", table, overrides, dataset), _warn, frame=_frame(table))
+    """On a DataFrame or a file: `train(frame, ["model=lightgbm"], target="y", group="customer")`."""
+    return training.train(compose("train", _words(table, overrides, dataset)), _warn, frame=_frame(table))
 
 
 def load(folder: str | Path, trust: Collection[str] = ()) -> Run:
@@ -77,7 +79,7 @@ def blend(runs: Sequence[RunOrFolder], overrides: Sequence[str] = ()) -> Run:
 def tune(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> "Tuned":
     from outfold.recipe.tune import tune
 
-    return tune(_on_table("tune", table, overrides, dataset), _warn, frame=_frame(table))
+    return tune(compose("tune", _words(table, overrides, dataset)), _warn, frame=_frame(table))
 
 
 def audit(
@@ -86,7 +88,19 @@ def audit(
     """`new` holds later rows, to check for drift."""
     from outfold.recipe.auditing import audit
 
-    return audit(_on_table("audit", table, overrides, dataset), _warn, _frame(table), new)
+    return audit(compose("audit", _words(table, overrides, dataset)), _warn, _frame(table), new)
+
+
+def seed_search(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> "Searched":
+    from outfold.recipe.seed_search import compose_seed_search, seed_search
+
+    return seed_search(compose_seed_search(_words(table, overrides, dataset)), _warn, frame=_frame(table))
+
+
+def analyze(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> "Analysis":
+    from outfold.recipe.analyze import analyze, compose_analyze
+
+    return analyze(compose_analyze(_words(table, overrides, dataset)), _warn, _frame(table))
 
 
 def explain(
@@ -101,13 +115,11 @@ def explain(
     return explain(_opened(run), compose("explain", overrides).config, _warn, new, frame)[0]
 
 
-def _on_table(
-    command: str, table: Source | None, overrides: Sequence[str], dataset: dict[str, Any]
-) -> Recipe:
+def _words(table: Source | None, overrides: Sequence[str], dataset: dict[str, Any]) -> list[str]:
     chosen = table is None or any(word.startswith("dataset=") for word in overrides)
     keys = dataset | ({"path": table} if isinstance(table, str | Path) else {})
     words = [as_override(f"dataset.{key}", value) for key, value in keys.items()]
-    return compose(command, [*([] if chosen else ["dataset=file"]), *words, *overrides])
+    return [*([] if chosen else ["dataset=file"]), *words, *overrides]
 
 
 def _on_runs(command: str, runs: Sequence[RunOrFolder], overrides: Sequence[str]) -> Recipe:

@@ -119,3 +119,11 @@ def test_the_tails_override_is_on_only_where_it_helps(cli):
     assert helped.metrics["override_gain"] == pytest.approx(error.mean() - helped.metrics["mse"])
     assert useless.metrics["overrides"] == 0
     cli("train", *common, "model.boundaries.at=[99]", code=1)
+
+
+def test_top_n_of_a_number_marks_each_slices_best_rows(train, make_table):
+    frame = make_table(300, "regression").assign(s=np.arange(300) // 10)
+    run = train(frame, "model=linear", "decision=top_n", "decision.n=2", "decision.per=slice", slice="s")
+    for output in (run.oof, run.predict(frame)):
+        best = output["prediction"].groupby(frame["s"]).rank(ascending=False) <= 2
+        assert list(output["selected"]) == list(best)

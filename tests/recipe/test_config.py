@@ -98,7 +98,8 @@ def test_a_users_project_adds_parts_with_one_file_each(make_table):
         "conf/features/mine.yaml": "mine: {_target_: steps.Gap}",
         "conf/splitter/theirs.yaml": "_target_: sklearn.model_selection.StratifiedKFold\nn_splits: 2",
         "conf/experiment/trial.yaml": "# @package _global_\ndefaults: [{override /dataset: shop}, "
-        "{override /model: knn}, {override /features: [mine, pca]}, {override /splitter: theirs}]\nmetric: steps.hits",
+        "{override /model: knn}, {override /features: [mine, pca]}, {override /splitter: theirs}]\n"
+        "metric: steps.hits",
         "steps.py": "from outfold.data.table import Column\nfrom outfold.features.pipeline import Step\n"
         "def hits(y, guess): return (y == guess).mean()\n"
         "class Gap(Step):\n  def transform(self, table):\n"

@@ -28,6 +28,10 @@ class Decision:
         """One class code or number a row."""
         raise NotImplementedError
 
+    def marks(self, score: np.ndarray, votes: Votes) -> dict[str, np.ndarray]:
+        """Output columns beside the prediction."""
+        return {}
+
     def figures(
         self, score: np.ndarray, prediction: np.ndarray, goal: Goal, units: np.ndarray
     ) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """The rule for users who act on their best N rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -17,13 +17,15 @@ _NEEDS_SLICE = "decision.per=slice needs dataset.slice, group or time, and that 
 class TopN(Decision):
     """Picks the N best of the rows that are scored together, or of each slice. N below 1 is a share.
 
-    Tied rows get one label, so a tie across the cut leaves fewer than N.
+    Tied rows get one label, so a tie across the cut leaves fewer than N. A number stays the prediction,
+    and the picks go in a column of their own.
     """
 
-    tasks = ("binary",)
+    tasks = ("binary", "regression")
 
     n: float
     per: Literal["all", "slice"]
+    numeric_: bool = field(init=False, default=False)
 
     @property
     def row_wise(self) -> bool:
@@ -35,10 +37,16 @@ class TopN(Decision):
         if self.per == "slice" and goal.truth.query is None:
             raise UserError(_NEEDS_SLICE)
 
-    def apply(self, score: np.ndarray, votes: Votes) -> np.ndarray:
-        return self.picked(score, votes).astype(np.int64)
+    def fit(self, score: np.ndarray, votes: Votes, goal: Goal) -> None:
+        self.numeric_ = goal.task == "regression"
 
-    def picked(self, score: np.ndarray, votes: Votes) -> np.ndarray:
+    def apply(self, score: np.ndarray, votes: Votes) -> np.ndarray:
+        return score[:, 0] if self.numeric_ else self._picked(score, votes).astype(np.int64)
+
+    def marks(self, score: np.ndarray, votes: Votes) -> dict[str, np.ndarray]:
+        return {"selected": self._picked(score, votes)} if self.numeric_ else {}
+
+    def _picked(self, score: np.ndarray, votes: Votes) -> np.ndarray:
         if self.per == "slice" and votes.query is None:
             raise UserError(_NEEDS_SLICE)
         ranking = Ranking.of(votes.query if self.per == "slice" else None, score[:, 0])

@@ -8,7 +8,7 @@ _FEATURES = 12
 
 
 def simulate_extremes(rows: int, revealed: float = 1.0, seed: int = 0) -> pd.DataFrame:
-    """About 2% of the rows lie far above the rest. `revealed`, from 0 to 1, is how well the features tell which."""
+    """2% of the rows lie far above the rest. `revealed`, from 0 to 1, is how well features tell which."""
     rng = np.random.default_rng(seed)
     x = rng.standard_normal((rows, _FEATURES))
     usual = 5.5 + 0.4 * x[:, 0] + 0.3 * x[:, 1] + rng.normal(0, 0.5, rows)

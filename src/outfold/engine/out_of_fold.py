@@ -81,8 +81,8 @@ class OutOfFold:
 
     @property
     def widening(self) -> float:
-        """In K-fold, each fold trains the others' models, so their luck is shared and a bootstrap of the rows
-        misses some of it: on noise labels, the score spreads up to √2 times wider. Forward folds share none."""
+        """In K-fold each fold trains the others' models, so their luck is shared, and a bootstrap of rows
+        misses some of it: on noise, the score spreads up to √2 times wider. Forward folds share none."""
         return 1.25 if self.structure.time is None else 1.0
 
     def cross_fit(self, head: Head, votes: Votes, goal: Goal) -> dict[int, Head]:

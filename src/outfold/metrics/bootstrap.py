@@ -33,12 +33,17 @@ def resamples(truth: Truth, unit: np.ndarray) -> Iterator[tuple[np.ndarray, Trut
 def interval(
     statistic: Callable[[np.ndarray, Truth], float], truth: Truth, unit: np.ndarray, widening: float = 1.0
 ) -> tuple[float, float]:
+    drawn = np.array([statistic(*each) for each in resamples(truth, unit)])
+    low, high = bounds(drawn, len(np.unique(unit)), widening).tolist()
+    return low, high
+
+
+def bounds(drawn: np.ndarray, units: int, widening: float = 1.0) -> np.ndarray:
     """A 95% percentile interval, widened as Student's t is, since few units make the plain one too narrow."""
-    units = max(len(np.unique(unit)), 2)
+    units = max(units, 2)
     tail = ndtr(np.sqrt(units / (units - 1)) * stdtrit(units - 1, 0.025))
-    drawn = [statistic(*each) for each in resamples(truth, unit)]
-    low, middle, high = np.nanquantile(drawn, [tail, 0.5, 1 - tail]).tolist()
-    return middle - widening * (middle - low), middle + widening * (high - middle)
+    middle = np.nanmedian(drawn, axis=0)
+    return middle + widening * (np.nanquantile(drawn, [tail, 1 - tail], axis=0) - middle)
 
 
 def with_interval(

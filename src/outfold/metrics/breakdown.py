@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtrit
 
-from outfold.metrics.bootstrap import resamples
+from outfold.metrics.bootstrap import bounds, resamples
 from outfold.metrics.forecast import METRICS, ForecastTruth, ratio
 from outfold.metrics.metric import Truth
 
@@ -37,7 +36,7 @@ class Breakdown:
                 for each in (sums.above, sums.below)
             )
             values = above / np.where(below > 0, below, np.nan)
-            low, high = _bounds(np.where(np.isnan(values[0]), 0, values), self._counts.shape[1])
+            low, high = bounds(np.where(np.isnan(values[0]), 0, values), self._counts.shape[1])
             found[metric.name] = values[0]
             found[f"{metric.name}_low"] = np.minimum(low, values[0])
             found[f"{metric.name}_high"] = np.maximum(high, values[0])
@@ -46,9 +45,3 @@ class Breakdown:
 
     def _resampled(self, cells: np.ndarray) -> np.ndarray:
         return self._counts @ np.bincount(self._unit, cells.sum(axis=1))
-
-
-def _bounds(draws: np.ndarray, units: int) -> np.ndarray:
-    units = max(units, 2)
-    tail = ndtr(np.sqrt(units / (units - 1)) * stdtrit(units - 1, 0.025))
-    return np.nanquantile(draws, [tail, 1 - tail], axis=0)

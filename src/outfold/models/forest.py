@@ -1,4 +1,4 @@
-"""Extremely randomised trees, grown deep. On small tables they catch local structure that boosting smooths."""
+"""Extremely randomised trees, grown deep. On small tables they catch detail that boosting smooths."""
 
 from dataclasses import dataclass, field
 

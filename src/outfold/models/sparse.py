@@ -1,5 +1,6 @@
 """Finds the few simple terms that explain a target better than the best of as many random ones would."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from outfold.data.table import Targets
 
-SHAPES = {
+SHAPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "level": lambda z: z,
     "size": np.abs,
     "high": lambda z: np.maximum(z - np.float32(0.5), 0),

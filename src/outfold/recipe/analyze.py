@@ -1,18 +1,23 @@
 """Analyses the table that `train experiment=futures` would be given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from outfold.data.files import write_table
 from outfold.errors import UserError
-from outfold.recipe.composing import Recipe
+from outfold.recipe.composing import Recipe, compose
 from outfold.recipe.dataset import load_dataset
 from outfold.studies.futures.analysis import Analysis, analyze_table
 from outfold.studies.futures.page import write_analysis
 
 PAGE = "analysis.html"
+
+
+def compose_analyze(words: Sequence[str]) -> Recipe:
+    named = any(word.startswith("experiment=") for word in words)
+    return compose("analyze", words if named else ["experiment=futures", *words])
 
 
 def analyze(recipe: Recipe, warn: Callable[[str], None], frame: pd.DataFrame | None = None) -> Analysis:

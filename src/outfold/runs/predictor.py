@@ -1,9 +1,10 @@
 """The saved model: from a file or a DataFrame to predictions."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ class Scored:
     rows: np.ndarray  # those of the table that were scored
     score: np.ndarray
     prediction: np.ndarray
+    marks: dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -86,8 +88,9 @@ class Predictor:
         for loaded in batches:
             notes |= dict.fromkeys(loaded.notes)
             scored = self.score(loaded.frame, in_sample, repairs)
-            ids = {name: loaded.frame[name] for name in [schema.roles.id] if name in loaded.frame}
-            yield pd.DataFrame(ids | self.task.output(scored.score, scored.prediction), loaded.frame.index)
+            ours = self.task.output(scored.score, scored.prediction) | scored.marks
+            ids = {name: loaded.frame[name] for name in [schema.roles.id] if name and name in loaded.frame}
+            yield pd.DataFrame(beside(ids, ours) | ours, loaded.frame.index)
         if notify is not None:
             for note in [*notes, *repairs.notes]:
                 notify(note)
@@ -112,7 +115,10 @@ class Predictor:
         for other in self.ensembles[1:]:
             more = other.votes(other.schema.encode(frame, Repairs.none()), rows)
             votes = Votes(votes.scores | more.scores, votes.advice | more.advice, votes.query)
-        return Scored(table, np.arange(len(table))[rows], *self.head.apply(votes))
+        score, prediction = self.head.apply(votes)
+        return Scored(
+            table, np.arange(len(table))[rows], score, prediction, self.head.decision.marks(score, votes)
+        )
 
     def _encode(self, frame: pd.DataFrame, repairs: Repairs) -> Table:
         if not len(frame):
@@ -147,6 +153,11 @@ class Predictor:
                 f"{earlier:,} rows have '{name}' at or before {self.last_time}, the last in training, "
                 "so their scores would be in-sample. Give later rows, or add in_sample=true."
             )
+
+
+def beside(users: Mapping[str, Any], ours: Collection[str]) -> dict[str, Any]:
+    """A column of the user's that is called like one of ours gets a suffix, so that neither is lost."""
+    return {f"{name} (input)" if name in ours else name: each for name, each in users.items()}
 
 
 def last_time_of(table: Table, rows: np.ndarray) -> str | float | None:

@@ -15,7 +15,7 @@ from outfold.engine.ensemble import Ensemble
 from outfold.runs import storage
 from outfold.runs.folder import FINISHED
 from outfold.runs.forecaster import for_its_task
-from outfold.runs.predictor import Predictor
+from outfold.runs.predictor import Predictor, beside
 from outfold.runs.run import Run, RunInfo, Validation
 
 
@@ -53,12 +53,11 @@ def _oof_frame(validation: Validation, target: tuple[str, ...], ids: pd.Series |
     ours |= task.score_columns("blend", assessment.score) | task.label_columns(
         "prediction", assessment.prediction
     )
+    ours |= assessment.head.decision.marks(assessment.score, oof.votes.take(rows))
     first = {"row": oof.row[rows], "fold": oof.fold[rows]}
     users = {} if ids is None else {str(ids.name): ids.loc[oof.row[rows]].to_numpy()}
     users |= task.label_columns(target[0], oof.truth.target[rows])
-    # A column of the user's that is called like one of ours gets a suffix, so that neither is lost.
-    users = {f"{name} (input)" if name in first | ours else name: each for name, each in users.items()}
-    return pd.DataFrame(first | users | ours)
+    return pd.DataFrame(first | beside(users, first | ours) | ours)
 
 
 def _write_json(path: Path, content: Mapping[str, Any]) -> None:

@@ -34,7 +34,7 @@ def runs_link(store: Store, address: str) -> str:
     view = {
         "orderByKey": columns[0],
         "orderByAsc": direction == "min",
-        "searchFilter": "params.metric != ''",  # only parents have it; sorted by a metric, children do not nest
+        "searchFilter": "params.metric != ''",  # parents only: sorted by a metric, children do not nest
         "selectedColumns": columns + [f"params.`{key}`" for key in varying],
     }
     # A link can carry the order, but only a saved view can carry the columns.
