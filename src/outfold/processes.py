@@ -2,18 +2,34 @@
 
 import os
 import signal
+import sys
 import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
 
 _IDLE_SECONDS = 300
 
 
+class _Pool(ProcessPoolExecutor):
+    def submit(self, job: Callable[..., Any], *arguments: Any) -> Future:
+        """Workers start here and inherit the mask, so Ctrl-C cannot reach one that is still importing."""
+        if sys.platform == "win32":
+            return super().submit(job, *arguments)
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            return super().submit(job, *arguments)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def start_pool(workers: int, threads: int) -> ProcessPoolExecutor:
     """Spawned, not forked: a fork hangs once OpenMP has started."""
     limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
-    return ProcessPoolExecutor(
+    return _Pool(
         workers, timeout=_IDLE_SECONDS, initializer=_follow_parent, initargs=(os.getpid(),), env=limits
     )
 
