@@ -27,9 +27,9 @@ class Blender:
     scale: Literal["mean", "margin", "rank"]
     weights: Any  # a method's name, a list in the models' order, or a weight for each model's name
     shrinkage: float = 0.0  # moves searched or regressed weights this share of the way to even
-    task_: str = field(init=False)
-    weights_: dict[str, float] = field(init=False)
-    quantiles_: np.ndarray = field(init=False)  # (levels, outputs, models)
+    task_: str = field(init=False, repr=False)
+    weights_: dict[str, float] = field(init=False, repr=False)
+    quantiles_: np.ndarray = field(init=False, repr=False)  # (levels, outputs, models)
 
     def check(self, models: Sequence[str]) -> None:
         if isinstance(self.weights, str):

@@ -26,8 +26,8 @@ class Calibrator:
 class Platt(Calibrator):
     """One slope on the log odds, and an offset for each class."""
 
-    slope_: float = field(init=False)
-    offset_: np.ndarray = field(init=False)
+    slope_: float = field(init=False, repr=False)
+    offset_: np.ndarray = field(init=False, repr=False)
 
     def fit(self, score: np.ndarray, goal: Goal) -> None:
         target, outputs = goal.truth.target, score.shape[1]

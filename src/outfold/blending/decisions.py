@@ -67,7 +67,7 @@ class Threshold(Decision):
 
     trust: float = 0.0
     metric: Any = None  # in place of the run's; one that ranks scores is given the 0s and 1s
-    threshold_: float = field(init=False)
+    threshold_: float = field(init=False, repr=False)
 
     def check(self, advisers: list[str], goal: Goal) -> None:
         if self.metric is not None:

@@ -24,7 +24,7 @@ class Fusion(Blender):
     search cannot tell those apart on few origins, but it can tell that a baseline is far behind.
     """
 
-    parts_: list[Blender] = field(init=False)
+    parts_: list[Blender] = field(init=False, repr=False)
 
     def fit(self, votes: Votes, goal: Goal) -> None:
         if not isinstance(goal.truth, ForecastTruth):
@@ -63,7 +63,9 @@ class Intervals(Calibrator):
     because a thin contract is far less predictable than a main one.
     """
 
-    bands_: list[np.ndarray] = field(init=False)  # for each output (3, bands): the size, and both bounds
+    bands_: list[np.ndarray] = field(
+        init=False, repr=False
+    )  # for each output (3, bands): the size, and both bounds
 
     def fit(self, score: np.ndarray, goal: Goal) -> None:
         sizes, actuals = np.log1p(score.T), np.log1p(goal.truth.target.T)

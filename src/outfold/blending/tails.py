@@ -33,7 +33,7 @@ class Tails(Decision):
     at: list[float] | None
     quantiles: list[float]
     value: Literal["mean", "median", "best"]
-    overrides_: list[Override] = field(init=False)
+    overrides_: list[Override] = field(init=False, repr=False)
 
     def check(self, advisers: list[str], goal: Goal) -> None:
         if self.adviser not in advisers:

@@ -24,13 +24,17 @@ class Blocks(Step):
     count: int
     distance: float | None
     residuals: bool
-    members_: np.ndarray = field(init=False)  # positions of the features that have company in their block
-    block_: np.ndarray = field(init=False)  # (members,)
-    loadings_: np.ndarray = field(init=False)  # (members, blocks), 0 outside a feature's own block
-    correlation_: np.ndarray = field(init=False)  # (members, members)
-    scaler_: Scaler = field(init=False)
-    inputs_: tuple[Column, ...] = field(init=False)
-    added_: tuple[Column, ...] = field(init=False)
+    members_: np.ndarray = field(
+        init=False, repr=False
+    )  # positions of the features that have company in their block
+    block_: np.ndarray = field(init=False, repr=False)  # (members,)
+    loadings_: np.ndarray = field(
+        init=False, repr=False
+    )  # (members, blocks), 0 outside a feature's own block
+    correlation_: np.ndarray = field(init=False, repr=False)  # (members, members)
+    scaler_: Scaler = field(init=False, repr=False)
+    inputs_: tuple[Column, ...] = field(init=False, repr=False)
+    added_: tuple[Column, ...] = field(init=False, repr=False)
 
     def applies_to(self, table: Table) -> bool:
         if self.distance is not None and self.method != "hierarchical":

@@ -29,8 +29,8 @@ class Pairs(Step):
     most: int
     least_gain: float  # a χ² with 15 degrees of freedom
     with_time: bool
-    pairs_: list[Pair] = field(init=False)
-    added_: tuple[Column, ...] = field(init=False)
+    pairs_: list[Pair] = field(init=False, repr=False)
+    added_: tuple[Column, ...] = field(init=False, repr=False)
 
     def applies_to(self, table: Table) -> bool:
         return self.with_time or table.roles.time is None

@@ -19,7 +19,7 @@ class Prune(Step):
 
     share: float
     rounds: int
-    kept_: np.ndarray = field(init=False)
+    kept_: np.ndarray = field(init=False, repr=False)
 
     def applies_to(self, table: Table) -> bool:
         if not 0 < self.share <= 1:

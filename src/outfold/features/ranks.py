@@ -20,9 +20,9 @@ class Ranks(Step):
     sample_rows = 20_000
 
     within: Literal["fold", "slice"]
-    numeric_: np.ndarray = field(init=False)
-    rank_gauss_: RankGauss = field(init=False)
-    added_: tuple[Column, ...] = field(init=False)
+    numeric_: np.ndarray = field(init=False, repr=False)
+    rank_gauss_: RankGauss = field(init=False, repr=False)
+    added_: tuple[Column, ...] = field(init=False, repr=False)
 
     @property
     def row_wise(self) -> bool:

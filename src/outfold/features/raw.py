@@ -17,9 +17,9 @@ class Raw(Step):
 
     min_count: int
     max_categories: int
-    kept_: np.ndarray = field(init=False)
-    columns_: tuple[Column, ...] = field(init=False)
-    recode_: list[tuple[int, np.ndarray]] = field(init=False)
+    kept_: np.ndarray = field(init=False, repr=False)
+    columns_: tuple[Column, ...] = field(init=False, repr=False)
+    recode_: list[tuple[int, np.ndarray]] = field(init=False, repr=False)
 
     def fit(self, table: Table, targets: Targets) -> None:
         values = table.features.values

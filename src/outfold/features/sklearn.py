@@ -14,9 +14,9 @@ class SklearnStep(Step):
     """Gives the transformer the numeric columns, and adds its output. Blanks become training medians."""
 
     transformer: Any
-    numeric_: np.ndarray = field(init=False)
-    medians_: np.ndarray = field(init=False)
-    added_: tuple[Column, ...] = field(init=False)
+    numeric_: np.ndarray = field(init=False, repr=False)
+    medians_: np.ndarray = field(init=False, repr=False)
+    added_: tuple[Column, ...] = field(init=False, repr=False)
 
     def fit(self, table: Table, targets: Targets) -> None:
         self.numeric_ = table.features.numeric

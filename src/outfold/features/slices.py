@@ -28,9 +28,9 @@ class Slices(Step):
 
     mode: Literal["whole", "causal"]
     optional: bool
-    sources_: np.ndarray = field(init=False)
-    scaler_: Scaler = field(init=False)
-    added_: tuple[Column, ...] = field(init=False)
+    sources_: np.ndarray = field(init=False, repr=False)
+    scaler_: Scaler = field(init=False, repr=False)
+    added_: tuple[Column, ...] = field(init=False, repr=False)
 
     @property
     def row_wise(self) -> bool:

@@ -24,11 +24,13 @@ class Terms(Step):
 
     min_columns: int
     keep: int | None
-    kept_: np.ndarray | None = field(init=False)
-    factors_: np.ndarray = field(init=False)
-    rank_gauss_: RankGauss = field(init=False)
-    terms_: list[tuple[str, int, int]] = field(init=False)  # their columns are positions in `factors_`
-    added_: tuple[Column, ...] = field(init=False)
+    kept_: np.ndarray | None = field(init=False, repr=False)
+    factors_: np.ndarray = field(init=False, repr=False)
+    rank_gauss_: RankGauss = field(init=False, repr=False)
+    terms_: list[tuple[str, int, int]] = field(
+        init=False, repr=False
+    )  # their columns are positions in `factors_`
+    added_: tuple[Column, ...] = field(init=False, repr=False)
 
     def fit(self, table: Table, targets: Targets) -> None:
         features, numeric, self.kept_ = table.features, table.features.numeric, None

@@ -32,7 +32,7 @@ class Boosted(Iterative):
     learning_rate: float | Auto
     max_bin: int
     extra: dict[str, Any] = field(default_factory=dict)  # any other parameter of the library
-    booster_: bytes = field(init=False)
+    booster_: bytes = field(init=False, repr=False)
 
     def check(self, targets: Targets) -> None:
         super().check(targets)

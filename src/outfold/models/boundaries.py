@@ -24,7 +24,9 @@ class Boundaries(Model):
     classifier: Model
     at: list[float] | None  # in the target's units
     quantiles: list[float]  # of the training targets, where `at` is not given
-    classifiers_: list[Model | float] = field(init=False)  # a number, where all training rows agree
+    classifiers_: list[Model | float] = field(
+        init=False, repr=False
+    )  # a number, where all training rows agree
 
     @property
     def seeded(self) -> bool:
@@ -85,7 +87,7 @@ class Ordinal(Boundaries):
 
     votes = True
 
-    band_means_: np.ndarray = field(init=False)
+    band_means_: np.ndarray = field(init=False, repr=False)
 
     def fit(self, data: FoldData, seed: int) -> Trace:
         target, y, weight = data.targets.truth.target, data.targets.y[:, 0], data.targets.weight[:, 0]

@@ -21,12 +21,14 @@ class Forest(Model):
     trees: int
     column_share: float
     skip_above_rows: int | None
-    encoder_: DenseEncoder = field(init=False)
-    roots_: np.ndarray = field(init=False)
-    column_: np.ndarray = field(init=False)  # for each node of all trees, as are the rest
-    threshold_: np.ndarray = field(init=False)
-    right_: np.ndarray = field(init=False)  # the left child is the next node; a leaf leads right, to itself
-    value_: np.ndarray = field(init=False)  # (nodes, outputs)
+    encoder_: DenseEncoder = field(init=False, repr=False)
+    roots_: np.ndarray = field(init=False, repr=False)
+    column_: np.ndarray = field(init=False, repr=False)  # for each node of all trees, as are the rest
+    threshold_: np.ndarray = field(init=False, repr=False)
+    right_: np.ndarray = field(
+        init=False, repr=False
+    )  # the left child is the next node; a leaf leads right, to itself
+    value_: np.ndarray = field(init=False, repr=False)  # (nodes, outputs)
 
     def applies_to(self, table: Table) -> bool:
         return self.skip_above_rows is None or len(table) <= self.skip_above_rows

@@ -21,7 +21,7 @@ class Iterative(Model):
     stop_on: Any  # "loss", or a metric
     objective: Objective
     scale_pos_weight: float
-    link_: Link = field(init=False)
+    link_: Link = field(init=False, repr=False)
 
     def check(self, targets: Targets) -> None:
         check_objective(self.objective, self.scale_pos_weight, targets.task)

@@ -21,9 +21,11 @@ class Linear(Model):
 
     penalties: list[float]
     max_cells: int  # of the training matrix; a linear model gains nothing from more
-    encoder_: DenseEncoder = field(init=False)
-    link_: Link = field(init=False)
-    coefficients_: np.ndarray = field(init=False)  # (1 + columns, outputs); the first row is the intercept
+    encoder_: DenseEncoder = field(init=False, repr=False)
+    link_: Link = field(init=False, repr=False)
+    coefficients_: np.ndarray = field(
+        init=False, repr=False
+    )  # (1 + columns, outputs); the first row is the intercept
 
     @property
     def seeded(self) -> bool:

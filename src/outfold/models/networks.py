@@ -43,9 +43,9 @@ class Network(Iterative):
     group_dropout: float
     contrastive: float
     device: str
-    encoder_: DenseEncoder = field(init=False)
-    layout_: Layout = field(init=False)
-    weights_: dict[str, np.ndarray] = field(init=False)
+    encoder_: DenseEncoder = field(init=False, repr=False)
+    layout_: Layout = field(init=False, repr=False)
+    weights_: dict[str, np.ndarray] = field(init=False, repr=False)
 
     def build(self, layout: Layout) -> "nn.Module":
         raise NotImplementedError

@@ -17,8 +17,8 @@ class SklearnModel(Model):
     """The estimator gets RankGauss numbers and one-hot categories, so it never meets a blank."""
 
     estimator: Any
-    encoder_: DenseEncoder = field(init=False)
-    classes_: int = field(init=False)
+    encoder_: DenseEncoder = field(init=False, repr=False)
+    classes_: int = field(init=False, repr=False)
 
     @property
     def seeded(self) -> bool:

@@ -36,7 +36,12 @@ TRUST_ALL: Collection[str] = _Everything()
 def save(value: object, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     writer = _Writer(folder)
-    state = {"format": FORMAT, "value": writer.encode(value), "sizes": writer.sizes}
+    state = {
+        "format": FORMAT,
+        "value": writer.encode(value),
+        "sizes": writer.sizes,
+        "foreign": sorted(writer.foreign),
+    }
     (folder / "arrays.safetensors").write_bytes(safetensors.numpy.save(writer.arrays))
     (folder / "state.json").write_text(json.dumps(state), "utf-8")
 
@@ -45,6 +50,7 @@ def load(folder: Path, trust: Collection[str] = ()) -> Any:
     try:
         state = json.loads((folder / "state.json").read_bytes())
         check_format(state["format"], folder)
+        require_trust(state["foreign"], trust)  # names them all at once; each is checked again as it loads
         arrays = safetensors.numpy.load_file(folder / "arrays.safetensors")
         return _Reader(folder, arrays, state["sizes"], trust).decode(state["value"])
     except (OSError, ValueError, LookupError, safetensors.SafetensorError) as error:
@@ -73,6 +79,7 @@ class _Writer:
     folder: Path
     arrays: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     sizes: list[int] = dataclasses.field(default_factory=list)  # of the files 0.bin, 1.bin, ...
+    foreign: set[str] = dataclasses.field(default_factory=set)
 
     def encode(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -93,9 +100,12 @@ class _Writer:
         if hasattr(value, "get_params") or not hasattr(value, "__dict__") or hasattr(value, "__qualname__"):
             import skops.io
 
-            return {"skops": self._write(skops.io.dumps(value))}
-        state = {name: self.encode(each) for name, each in vars(value).items() if not name.startswith("_")}
-        return {"class": f"{type(value).__module__}.{type(value).__qualname__}", "state": state}
+            self.foreign.update(skops.io.get_untrusted_types(data=(content := skops.io.dumps(value))))
+            return {"skops": self._write(content)}
+        if not (name := f"{type(value).__module__}.{type(value).__qualname__}").startswith(_OWN_PACKAGES):
+            self.foreign.add(name)
+        state = {key: self.encode(each) for key, each in vars(value).items() if not key.startswith("_")}
+        return {"class": name, "state": state}
 
     def _write(self, content: bytes) -> int:
         self.sizes.append((self.folder / f"{len(self.sizes)}.bin").write_bytes(content))

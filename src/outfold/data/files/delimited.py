@@ -51,16 +51,16 @@ def _split(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
 
 
 def _find_separator(lines: list[str]) -> str:
-    """The separator that gives the most rows the same width."""
-    best, most = _ONE_COLUMN, 0
+    """The separator that gives the largest share of the rows the same width."""
+    best, most = _ONE_COLUMN, 0.0
     for separator in _SEPARATORS:
         rows = [row for row, _ in _split(lines, separator)]
         width, count = layout.usual_width(rows)
-        if width > 1 and count > most:
+        if width > 1 and count / len(rows) > most:
             start = layout.find_header(rows)
             # One column of 1,5 under its name is not two columns under a title.
             if not (start and width == 2 and len(layout.figures(rows[start])) == 2):
-                best, most = separator, count
+                best, most = separator, count / len(rows)
     return best
 
 

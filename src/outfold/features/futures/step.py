@@ -37,9 +37,9 @@ class FuturesFeatures(Step):
     market: bool
     customers: bool
     contract: bool
-    calendar_: Calendar = field(init=False)
-    columns_: FuturesColumns = field(init=False)
-    products_: tuple[str, ...] = field(init=False)
+    calendar_: Calendar = field(init=False, repr=False)
+    columns_: FuturesColumns = field(init=False, repr=False)
+    products_: tuple[str, ...] = field(init=False, repr=False)
 
     @property
     def row_wise(self) -> bool:

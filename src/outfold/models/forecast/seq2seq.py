@@ -32,8 +32,10 @@ class Seq2Seq(Network):
     width: int
     dropout: float
     context_dropout: float
-    window_: np.ndarray = field(init=False)  # (days, channels) of the encoded columns, oldest first
-    ahead_: np.ndarray = field(init=False)  # (steps, channels)
+    window_: np.ndarray = field(
+        init=False, repr=False
+    )  # (days, channels) of the encoded columns, oldest first
+    ahead_: np.ndarray = field(init=False, repr=False)  # (steps, channels)
 
     def check(self, targets: Targets) -> None:
         super().check(targets)

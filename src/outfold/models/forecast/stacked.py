@@ -26,8 +26,8 @@ class Stacked(Model):
 
     model: Model
     max_rows: int
-    slopes_: list[np.ndarray] = field(init=False)  # for each target, over the stacked columns
-    models_: list[Model] = field(init=False)
+    slopes_: list[np.ndarray] = field(init=False, repr=False)  # for each target, over the stacked columns
+    models_: list[Model] = field(init=False, repr=False)
 
     def applies_to(self, table: Table) -> bool:
         return self.model.applies_to(table)

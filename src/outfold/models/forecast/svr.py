@@ -21,10 +21,10 @@ class SVR(Model):
     C: float
     epsilon: float  # in standard deviations of the output
     gamma: float  # of the RBF kernel, times the number of columns
-    scaler_: SoftScaler = field(init=False)
-    support_: np.ndarray = field(init=False)  # (rows, columns)
-    dual_: np.ndarray = field(init=False)  # (rows, outputs)
-    intercept_: np.ndarray = field(init=False)
+    scaler_: SoftScaler = field(init=False, repr=False)
+    support_: np.ndarray = field(init=False, repr=False)  # (rows, columns)
+    dual_: np.ndarray = field(init=False, repr=False)  # (rows, outputs)
+    intercept_: np.ndarray = field(init=False, repr=False)
 
     def check(self, targets: Targets) -> None:
         require_positive(self, "max_rows", "C", "epsilon", "gamma")

@@ -11,7 +11,7 @@ from torch.optim.adamw import adamw
 class _Group:
     weights: list[Tensor]
     decay: float
-    state: list[list[Tensor]] = field(init=False)
+    state: list[list[Tensor]] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         mean, square = ([torch.zeros_like(each) for each in self.weights] for _ in range(2))
