@@ -1,5 +1,6 @@
 """Worker processes that start clean, and never outlive the process that started them."""
 
+import atexit
 import os
 import signal
 import sys
@@ -10,6 +11,8 @@ from concurrent.futures import Future
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
+
+from outfold.startup import collect_less_often
 
 _IDLE_SECONDS = 300
 
@@ -40,5 +43,7 @@ def _follow_parent(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    collect_less_often()
+    atexit.register(os._exit, 0)  # its results are sent, and unloading torch takes a second
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C, and ends us
     threading.Thread(target=exit_when_orphaned, daemon=True).start()

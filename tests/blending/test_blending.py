@@ -92,7 +92,7 @@ def test_top_n_overall_by_slice_and_with_ties():
 def test_the_checks_flag_twins_bunching_and_a_falling_hit_rate(margins):
     first, second, y = margins
     (twins,) = alike_models(votes(one=first, twin=first + second / 10, other=second))
-    assert twins.startswith("one and twin")
+    assert "one and twin" in twins and "other (" not in twins
     assert distribution_faults(expit(first), y) == []
     assert "bunch up" in distribution_faults(0.3 + first / 1000, y)[0]
     assert "hit rate falls" in distribution_faults(expit(np.where(first > 1.3, -9, first)), y)[0]

@@ -20,11 +20,13 @@ def model_correlations(votes: Votes) -> pd.DataFrame:
 
 def alike_models(votes: Votes) -> list[str]:
     correlations = model_correlations(votes)
-    return [
-        f"{first} and {second} correlate at {r:.3f}, above {TOO_ALIKE}: one adds little to the other."
+    pairs = [
+        f"{first} and {second} ({r:.3f})"
         for first, second in combinations(correlations, 2)
         if (r := correlations.loc[first, second]) > TOO_ALIKE
     ]
+    note = f"These correlate above {TOO_ALIKE}, so one adds little to the other: {'; '.join(pairs)}."
+    return [note] if pairs else []
 
 
 def hit_rates(probability: np.ndarray, label: np.ndarray) -> pd.DataFrame:

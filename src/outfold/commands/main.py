@@ -6,8 +6,14 @@ from importlib import import_module
 
 from outfold.commands.usage import COMMANDS, command_help, overview
 from outfold.errors import UserError, nearest
+from outfold.startup import collect_less_often
 
 _INTERRUPTED = 130
+
+
+def run() -> None:
+    collect_less_often()
+    sys.exit(main())
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
