@@ -1,6 +1,7 @@
 """Features and fits, stored by content. Any number of runs may share one cache, and be killed."""
 
 import os
+import pickle
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -26,19 +27,20 @@ class Cache:
         """With `mapped`, arrays stay on disk, and processes share their memory."""
         path = self._path(key, ".entry")
         try:
-            found = joblib.load(path, mmap_mode="r" if mapped else None)
+            found = joblib.load(path, mmap_mode="r") if mapped else pickle.loads(path.read_bytes())
         except Exception:  # a missing, cut or garbled entry is a miss, however the unpickler fails
             return None
         with suppress(OSError):
             path.touch()
         return found
 
-    def put(self, key: str, value: object) -> None:
+    def put(self, key: str, value: object, mapped: bool = False) -> None:
         """A full or read-only disk costs the reuse, not the run."""
         partial = self._path(uuid.uuid4().hex, ".partial")
         try:
             partial.parent.mkdir(parents=True, exist_ok=True)
-            joblib.dump(value, partial)
+            with partial.open("wb") as file:
+                (joblib.dump if mapped else pickle.dump)(value, file)  # joblib is slow on many small objects
             partial.replace(self._path(key, ".entry"))
         except OSError:
             pass
@@ -53,7 +55,7 @@ class Cache:
         """Of the processes that ask at once, one makes the value and the others wait for it."""
         with self.claim(key):
             if (found := self.get(key, mapped=True)) is None:
-                self.put(key, found := make())
+                self.put(key, found := make(), mapped=True)
                 found = self.get(key, mapped=True) or found
         return found
 
