@@ -36,7 +36,7 @@ def commands(setup: Setup) -> None:
             "train": ["train", *table, f"hydra.run.dir={run}"],
             "train again": ["train", *table, "blender=rank", f"hydra.run.dir={run}b"],
             "predict": ["predict", f"run={run}", f"input={file}", "output=scores.csv"],
-            "evaluate": ["evaluate", f"run={run}", f"input={file}"],
+            "evaluate": ["evaluate", f"run={run}", f"input={file}", "in_sample=true"],
             "compare": ["compare", f"runs=[{run},{run}b]"],
             "blend": ["blend", f"runs=[{run},{run}b]"],
             "explain": ["explain", f"run={run}"],

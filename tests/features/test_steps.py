@@ -4,6 +4,10 @@ import pytest
 from sklearn.decomposition import PCA
 
 from outfold.data.market import simulate_market
+from outfold.features import pipeline
+from outfold.features.blocks import Blocks
+from outfold.features.raw import Raw
+from outfold.features.slices import Slices
 from outfold.recipe.composing import compose
 from outfold.recipe.dataset import load_dataset
 from outfold.recipe.experiment import build_experiment
@@ -130,3 +134,20 @@ def test_the_simulated_market_is_as_described():
         > 0.4
         > abs(market["feature_0"].corr(market["feature_3"]))
     )
+
+
+@pytest.mark.parametrize("mode", ["whole", "causal"])
+def test_a_large_table_is_fitted_on_a_sample_and_transformed_in_pieces_alike(blocky, monkeypatch, mode):
+    overrides = [
+        "features=[blocks,slices]",
+        "dataset.slice=s",
+        f"features.slices.mode={mode}",
+        "features.blocks.count=3",
+    ]
+    for step in (Raw, Blocks, Slices):
+        monkeypatch.setattr(step, "sample_rows", 150)
+    whole = features_of(blocky, *overrides)
+    monkeypatch.setattr(pipeline, "_PIECE_CELLS", 500)
+    pd.testing.assert_frame_equal(features_of(blocky, *overrides), whole)
+    monkeypatch.undo()
+    assert whole.corrwith(features_of(blocky, *overrides)).abs().min() > 0.9

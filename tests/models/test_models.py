@@ -107,3 +107,25 @@ def test_ordinal_probabilities_never_cross_and_blend(train, make_table):
     assert above.shape == (200, 8)
     assert (np.diff(above, axis=1) <= 0).all()
     assert run.validation.assessment.by_model["ordinal"] > 0.55
+
+
+@pytest.mark.parametrize(
+    "rows, columns",
+    [
+        (20, ["a", "b", "c", "colour"]),
+        (120, ["colour"]),
+        (120, ["a"]),
+        (120, ["flag", "day", "empty", "text"]),
+    ],
+)
+@pytest.mark.parametrize("task", ["binary", "regression"])
+def test_the_defaults_cope_with_tiny_and_odd_tables(train, make_table, rows, columns, task):
+    frame = make_table(rows, task).assign(day=pd.date_range("2024-01-01", periods=rows), empty=np.nan)
+    frame = frame.assign(
+        flag=(frame["a"] > 0).astype("boolean").mask(frame["c"].isna()), text=frame["b"].map("id{}".format)
+    )
+    run = train(
+        frame[[*columns, "y"]], "model=auto", "splitter.folds=2", "model.mlp.epochs=2", "model.forest.trees=5"
+    )
+    assert np.isfinite(run.predict(frame)).all(axis=None)
+    assert "could not be drawn" not in (run.folder / "report.html").read_text()

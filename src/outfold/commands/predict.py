@@ -8,6 +8,7 @@ from outfold.errors import UserError
 from outfold.recipe.composing import compose
 from outfold.runs.forecasting import Outlook
 from outfold.runs.predictor import Predictor
+from outfold.startup import import_lightgbm_alone
 
 
 def main(words: list[str]) -> None:
@@ -17,6 +18,8 @@ def main(words: list[str]) -> None:
     if output.exists() and Path(source).exists() and output.samefile(source):
         raise UserError(f"output={output} would overwrite the input. Choose another file.")
     outlook = Outlook(config["since"], config["every"], config["future"])
+    if not trusted(config):
+        import_lightgbm_alone()
     predictor = Predictor.load(run, trusted(config))
     write_table(predictor.predict_batches(source, config["in_sample"], note, outlook), output)
     print(f"wrote {output}")

@@ -24,6 +24,7 @@ from outfold.commands.summary import print_leaderboard, print_run
 from outfold.errors import UserError
 from outfold.paths import CONF, users_conf
 from outfold.recipe.composing import Recipe, explained, load, with_default_experiment
+from outfold.recipe.keys import key_of
 from outfold.recipe.overrides import as_override, for_hydra, parse
 from outfold.recipe.training import run_name, train
 from outfold.runs.folder import FAILED
@@ -47,7 +48,7 @@ def through_hydra(words: list[str]) -> int:
         return 0
     settings = load("train", overrides, RunMode.MULTIRUN).hydra
     folder = Path(settings.sweep.dir)
-    varying = {word.partition("=")[0].lstrip("+"): parse(word) for word in overrides}
+    varying = {key_of(word): parse(word) for word in overrides}
     varying |= {key: parse(f"{key}={value}") for key, value in (settings.sweeper.get("params") or {}).items()}
     sizes = {
         key: len(list(each.sweep_iterator()))

@@ -9,6 +9,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from outfold.data.files import ColumnFormat, Loaded, ReadOptions, read_table
 from outfold.data.roles import Roles
@@ -149,7 +150,10 @@ def load_table(source: Source, roles: Roles, options: ReadOptions) -> tuple[Tabl
     schema, repairs = Schema.infer(loaded, roles, options), Repairs.none()
     table = schema.encode(loaded.frame, repairs)
     repairs.unseen.clear()
-    return table, schema, [*loaded.notes, *repairs.notes]
+    notes = [*loaded.notes, *repairs.notes]
+    del loaded
+    pa.default_memory_pool().release_unused()  # or Arrow keeps the file's size for the whole run
+    return table, schema, notes
 
 
 def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:

@@ -1,5 +1,6 @@
 """How much memory a run needs, and how much it may have."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -39,9 +40,19 @@ def available_bytes() -> float:
     """What the machine has free, or less under a container's or a ulimit's cap."""
     process, limits = psutil.Process(), [psutil.virtual_memory().available]
     used = process.memory_info()
-    for cap in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):  # no cgroup, or "max"
-            limits.append(int(Path(cap).read_text()) - used.rss)
+    for cap in _cgroup_caps():
+        with suppress(OSError, ValueError):  # no such file, or "max"
+            limits.append(int(cap.read_text()) - used.rss)
     if hasattr(psutil, "RLIMIT_AS") and (cap_bytes := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
         limits.append(cap_bytes - used.vms)
     return max(min(limits), 0)
+
+
+def _cgroup_caps() -> Iterator[Path]:
+    """The files that may cap this process: its own cgroup's and those above it, in both versions."""
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            own = Path(line.split(":", 2)[2].lstrip("/"))
+            for group in (own, *own.parents):
+                yield Path("/sys/fs/cgroup", group, "memory.max")
+                yield Path("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes")

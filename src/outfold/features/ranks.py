@@ -18,6 +18,7 @@ class Ranks(Step):
     """Adds each numeric feature's percentile: among the training rows, or among the rows of its slice."""
 
     sample_rows = 20_000
+    within_slices = True
 
     within: Literal["fold", "slice"]
     numeric_: np.ndarray = field(init=False, repr=False)

@@ -15,6 +15,8 @@ class Raw(Step):
     A category that training saw too rarely, or never, becomes blank.
     """
 
+    sample_rows = 200_000
+
     min_count: int
     max_categories: int
     kept_: np.ndarray = field(init=False, repr=False)

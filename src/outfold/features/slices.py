@@ -25,6 +25,7 @@ class Slices(Step):
     """
 
     sample_rows = 20_000
+    within_slices = True
 
     mode: Literal["whole", "causal"]
     optional: bool
@@ -64,7 +65,7 @@ class Slices(Step):
     def transform(self, table: Table) -> Features:
         moment = slice_codes(table)
         features, room = table.features.widened(self.added_)
-        room[:, -1] = 0
+        spread = np.zeros(len(table))
         for part in row_chunks(len(self.sources_), len(table), cells=1 << 21):
             values = self.scaler_.select(part)(table.features.values.take(self.sources_[part], axis=1))
             known = ~np.isnan(values)
@@ -76,7 +77,8 @@ class Slices(Step):
             std = np.sqrt(np.maximum(squares - total * mean, 0) / np.maximum(count - 1, 1))
             for offset, statistic in enumerate((mean, std, values - mean)):
                 room[:, offset : -1 : len(_STATISTICS)][:, part] = statistic
-            room[:, -1] += np.nansum(std, axis=1) / len(self.sources_)
+            spread += np.nansum(std, axis=1) / len(self.sources_)
+        room[:, -1] = spread
         return features
 
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from outfold.data.table import Features, Targets
+from outfold.errors import UserError
 from outfold.models.iterative import Auto, Iterative, require_positive
 from outfold.models.losses import Link, custom_gradients
 from outfold.models.model import FoldData, Trace
@@ -37,6 +38,10 @@ class Boosted(Iterative):
     def check(self, targets: Targets) -> None:
         super().check(targets)
         require_positive(self, "rounds", "learning_rate")
+        if "dart" in self.extra.values():
+            raise UserError(
+                "dart rewrites its earlier trees, so no best round can be kept. Use the default booster."
+            )
 
     def fit(self, data: FoldData, seed: int) -> Trace:
         link = Link.fit(data.targets)

@@ -11,7 +11,8 @@ from outfold.engine.experiment import Stopwatch
 from outfold.recipe.composing import Recipe
 from outfold.recipe.experiment import build_head
 from outfold.recipe.finding import find_runs, metric_for
-from outfold.recipe.training import key_of, record_try, run_info, shareable, tracked_folder
+from outfold.recipe.keys import key_of
+from outfold.recipe.training import record_try, run_info, shareable, tracked_folder
 from outfold.report.run_report import write_report
 from outfold.runs import storage
 from outfold.runs.run import Run

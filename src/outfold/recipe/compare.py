@@ -6,10 +6,10 @@ from typing import Any, get_args
 
 from outfold.errors import UserError, nearest
 from outfold.recipe.finding import find_runs, metric_for
+from outfold.recipe.keys import flatten
 from outfold.recipe.training import ledger_of, without_plumbing
 from outfold.runs.run import Run
 from outfold.studies.compare import Against, Comparison, compare_runs
-from outfold.tracking.recording import flatten
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ from omegaconf.errors import OmegaConfBaseException
 
 from outfold.errors import UserError, nearest
 from outfold.paths import CONF, users_conf
+from outfold.recipe.keys import flatten, key_of
 from outfold.recipe.overrides import for_hydra
-from outfold.tracking.recording import flatten
 
 OmegaConf.register_new_resolver("token", lambda: secrets.token_hex(3), use_cache=True, replace=True)
 
@@ -53,7 +53,7 @@ def compose(command: str, words: Sequence[str]) -> Recipe:
 
 def with_default_experiment(command: str, overrides: list[str]) -> list[str]:
     """With no table and no experiment named, a command that trains shows the market recipe."""
-    named = any(word.partition("=")[0].lstrip("+") in ("dataset", "experiment") for word in overrides)
+    named = any(key_of(word) in ("dataset", "experiment") for word in overrides)
     return overrides if named or not _trains(command) else ["experiment=market", *overrides]
 
 
@@ -125,7 +125,7 @@ def _refuse_unknown_keys(config: DictConfig, command: str) -> None:
 def _refuse_idle_overrides(recipe: Recipe) -> None:
     """A setting for a model that is not in the run. Sweeps allow it, since their models vary."""
     for word in recipe.overrides:
-        group, name, *rest = [*word.lstrip("+").partition("=")[0].split("."), ""]
+        group, name, *rest = [*key_of(word).split("."), ""]
         entries = recipe.config.get(group)
         if (
             group in ("model", "features")

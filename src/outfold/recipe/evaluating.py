@@ -9,11 +9,11 @@ from outfold.data.schema import Source
 from outfold.engine.problem import data_hash
 from outfold.errors import UserError
 from outfold.recipe.dataset import Dataset, load_dataset, source_of
+from outfold.recipe.keys import flatten
 from outfold.runs import evaluation, storage
 from outfold.runs.ledger import Ledger
 from outfold.runs.predictor import Notify
 from outfold.runs.run import Run
-from outfold.tracking.recording import flatten
 
 SIMULATORS = (
     "outfold.data.market.simulate_market",

@@ -17,11 +17,11 @@ from outfold.errors import UserError
 from outfold.recipe.composing import Recipe, compose
 from outfold.recipe.dataset import Dataset, load_dataset
 from outfold.recipe.experiment import build_experiment, build_runner
+from outfold.recipe.keys import key_of
 from outfold.recipe.searching import budget_of, for_train, whole_number
 from outfold.recipe.space import with_settings
 from outfold.recipe.training import (
     bears_on_result,
-    key_of,
     ledger_of,
     record_try,
     rows_hash,

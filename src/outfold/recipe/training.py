@@ -17,6 +17,7 @@ from outfold.metrics.metric import Metric
 from outfold.recipe.composing import Recipe
 from outfold.recipe.dataset import load_dataset
 from outfold.recipe.experiment import build_experiment, build_runner, metric_spec
+from outfold.recipe.keys import flatten, key_of
 from outfold.recipe.objects import call
 from outfold.report.run_report import write_report
 from outfold.runs import storage
@@ -27,7 +28,6 @@ from outfold.runs.run import Run, RunInfo, Validation
 from outfold.runs.writing import write_run
 from outfold.studies.audit.quick import quick_findings
 from outfold.tasks.task import Task
-from outfold.tracking.recording import flatten
 from outfold.tracking.store import Store
 from outfold.tracking.tracker import Tracker, without_password
 
@@ -183,7 +183,3 @@ def _parameters(recipe: Recipe) -> dict[str, str]:
 
 def bears_on_result(word: str) -> bool:
     return key_of(word).partition(".")[0].partition("/")[0] not in PLUMBING
-
-
-def key_of(word: str) -> str:
-    return word.lstrip("+~").partition("=")[0]

@@ -18,9 +18,10 @@ from outfold.recipe.composing import Recipe
 from outfold.recipe.dataset import load_dataset
 from outfold.recipe.experiment import build_experiment, build_runner
 from outfold.recipe.experiment_file import experiment_text
+from outfold.recipe.keys import key_of
 from outfold.recipe.searching import budget_of, for_train, whole_number
 from outfold.recipe.space import space_of, with_settings
-from outfold.recipe.training import key_of, ledger_of, record_try, rows_hash, without_plumbing
+from outfold.recipe.training import ledger_of, record_try, rows_hash, without_plumbing
 from outfold.splitters.holdout import set_aside
 from outfold.studies.audit.quick import quick_findings
 from outfold.studies.held_out import HeldOut

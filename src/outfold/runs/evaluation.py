@@ -5,7 +5,7 @@ import pandas as pd
 
 from outfold.data.schema import Repairs, require_columns
 from outfold.engine.assessment import honest_figures
-from outfold.engine.problem import usable_rows
+from outfold.engine.problem import data_hash, usable_rows
 from outfold.errors import UserError
 from outfold.runs.predictor import Notify
 from outfold.runs.run import Run
@@ -20,6 +20,15 @@ def evaluate(
     task = predictor.task
     require_columns(frame, predictor.schema.roles.target)
     scored = predictor.score(frame, in_sample, repairs, only)
+    if (
+        only is None
+        and not in_sample
+        and len(scored.rows) == len(frame)
+        and data_hash(scored.table) == run.info.data_hash
+    ):
+        raise UserError(
+            "The input is the table that the run was trained on. Give other rows, or add in_sample=true."
+        )
     targets = task.targets(scored.table).take(scored.rows)
     if not len(rows := usable_rows(targets)):
         raise UserError(

@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,14 +23,6 @@ _CURVE_POINTS = 40
 _PARAMETER_LENGTH = 6000
 
 
-def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in config.items():
-        if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
 def safe_key(key: str) -> str:
     """MLflow refuses most punctuation in keys."""
     return re.sub(r"[^\w.\- ]", "_", key.replace("@", "_at_"))[:250]
@@ -43,8 +35,9 @@ def start_run(store: Store, name: str, parameters: Mapping[str, str]) -> str:
         experiment, run_name=name, tags={OWNER_TAG: process_name(os.getppid())}
     ).info.run_id
     _log(client, run_id, parameters=parameters)
-    import outfold.tracking.serving  # noqa: F401  (slow, and the models are training meanwhile)
+    from outfold.tracking.serving import warm_up
 
+    warm_up()  # while the models train
     return run_id
 
 

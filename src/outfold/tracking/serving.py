@@ -8,6 +8,7 @@ import mlflow.pyfunc
 import pandas as pd
 from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
+from mlflow.utils.requirements_utils import warn_dependency_requirement_mismatches
 
 from outfold.runs.predictor import Predictor
 from outfold.runs.run import Run
@@ -27,13 +28,22 @@ def _load_pyfunc(path: str) -> _Served:
     return _Served(Predictor.load(path, TRUST_ALL))
 
 
+def warm_up() -> None:
+    """The first save has MLflow list every installed package, which it then remembers."""
+    warn_dependency_requirement_mismatches(_requirements())
+
+
+def _requirements() -> list[str]:
+    return [f"outfold=={metadata.version('outfold')}"]
+
+
 def save_pyfunc(run: Run, path: Path) -> None:
     mlflow.pyfunc.save_model(
         str(path),
         loader_module=__name__,
         data_path=str(run.folder / "model"),
         mlflow_model=Model(signature=_signature(run)),
-        pip_requirements=[f"outfold=={metadata.version('outfold')}"],  # inferring them takes seconds
+        pip_requirements=_requirements(),  # inferring them takes seconds
     )
 
 
