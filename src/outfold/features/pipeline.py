@@ -62,7 +62,7 @@ class Pipeline:
         if table.features.values.size <= _PIECE_CELLS or (unit := self._units(table)) is None:
             return self._transform_whole(table)
         order, features = np.argsort(unit, kind="stable"), None
-        starts = [rows.start for rows in row_chunks(*table.features.values.shape, cells=_PIECE_CELLS)]
+        starts = [rows.start for rows in row_chunks(len(table), len(table.features.columns), _PIECE_CELLS)]
         for rows in np.split(order, np.unique(np.searchsorted(unit[order], unit[order[starts]]))[1:]):
             piece = self._transform_whole(table.take(rows))
             if features is None:
