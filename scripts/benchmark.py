@@ -37,6 +37,7 @@ SECTIONS = {
     "epoch": kernels.epoch,
     "rank-gauss": kernels.rank_gauss,
     "large": scale.large,
+    "streaming": scale.streaming,
     "sweep": scale.sweep,
     "commands": scale.commands,
     "ablation": recipes.ablation,
@@ -44,6 +45,8 @@ SECTIONS = {
     "noise": study("noise_study.py"),
     "compare": study("compare_study.py"),
     "audit": study("audit_study.py", tables="*"),
+    "faults": study("fault_study.py"),
+    "seed-screen": study("seed_search_study.py", "--speed"),
     "explain": study("benchmark_explain.py"),
 }
 

@@ -15,6 +15,18 @@ def large(setup: Setup) -> None:
         show(**ours.result, peak_gb=ours.peak_gb)
 
 
+def streaming(setup: Setup) -> None:
+    """The memory of `predict` at ten times the rows."""
+    roles = {"target": "action", "ignore": ["date", "ts_id", "weight", "resp"]}
+    run = outfold.train(simulate_market(5_000, 40), ["model=[lightgbm,mlp]", "tracking=none"], **roles)
+    for rows in (200_000, 2_000_000):
+        simulate_market(rows, 40).to_parquet("new.parquet")
+        done = measure(
+            OUTFOLD, "predict", f"run={run.folder}", "input=new.parquet", "output=s.parquet", weigh=True
+        )
+        show(rows=rows, seconds=done.seconds, peak_gb=done.peak_gb)
+
+
 def sweep(setup: Setup) -> None:
     def seconds(name: str, *words: str) -> float:
         return measure(
@@ -28,7 +40,7 @@ def sweep(setup: Setup) -> None:
 def commands(setup: Setup) -> None:
     """Seconds and peak GB of each command on a CSV file of 20 features, and seconds from Python."""
     show(help=measure(OUTFOLD, "--help").seconds, python=measure(sys.executable, "-c", "").seconds)
-    for rows in (2_000, 30_000, 300_000):
+    for rows in (3_000, 300_000):
         frame = simulate_market(rows, features=20).drop(columns=["date", "ts_id", "weight", "resp"])
         frame.to_csv(file := f"{rows}.csv", index=False)
         table, run = ["dataset=file", f"dataset.path={file}", "dataset.target=action"], f"run{rows}"

@@ -121,7 +121,7 @@ def test_a_users_project_adds_parts_with_one_file_each(make_table):
     assert "hits" in outfold(*train, "-m", "model.knn.n_neighbors=9,15", "hydra.sweep.dir=sweep")
     assert '"fits_reused": 2' in Path("sweep/0/metrics.json").read_text()
     predict = ["predict", "run=run", "input=shop.csv", "output=s.csv"]
-    assert "trust=[steps.Gap" in (refusal := outfold(*predict))
+    assert "steps.Gap]" in (refusal := outfold(*predict))
     assert "wrote s.csv" in outfold(*predict, refusal.split()[-1].rstrip("."))
     Path("steps.py").write_text(files["steps.py"].replace("] - f", "] + f"))
     assert "fits_trained 2" in outfold(*train)

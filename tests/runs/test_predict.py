@@ -60,7 +60,8 @@ def test_saved_boosters_keep_the_best_round(train, make_table):
             outfold.load(run.folder).predictor.ensembles[0].members[fit.fold].models[fit.model][0]._booster
         )
         kept = booster.num_trees() if fit.model == "lightgbm" else booster.num_boosted_rounds()
-        assert kept == fit.curve[np.argmin(fit.curve[:, 1]), 0] < fit.curve[-1, 0]
+        waited = fit.curve[fit.curve[:, 0] <= kept + run.config["model"][fit.model]["patience"]]
+        assert kept == waited[np.argmin(waited[:, 1]), 0] < waited[-1, 0]
 
 
 def test_odd_names_and_ids_come_back_intact(make_table, cli):
