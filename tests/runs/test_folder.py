@@ -73,3 +73,11 @@ def test_only_known_formats_and_our_own_classes_load(train, make_table, change, 
     state.write_text(json.dumps(json.loads(state.read_text()) | change))
     with pytest.raises(UserError, match=message):
         outfold.predict("run", make_table(5))
+
+
+def test_a_runs_config_calls_nothing_that_is_not_trusted(train, make_table):
+    config = train(make_table(100), *HERE, holdout=0.2).folder / "config.yaml"
+    config.write_text(config.read_text().replace("loss: squared", "loss: [{_target_: os.mkdir, path: made}]"))
+    with pytest.raises(UserError, match=r"trust=\[os.mkdir\]"):
+        outfold.evaluate_holdout("run", make_table(100))
+    assert not Path("made").exists()

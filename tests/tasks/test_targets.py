@@ -106,6 +106,7 @@ def test_the_jane_street_layouts(make_table):
     [
         ({}, {"target": "Z"}, "no column 'Z'"),
         ({}, {"group": "color"}, "Did you mean 'colour'"),
+        ({}, {"categorical": ["color"]}, "dataset.categorical: .* Did you mean 'colour'"),
         ({}, {"weight": "y"}, "both dataset.target and dataset.weight"),
         ({"y": 1}, {}, "only one class"),
         ({"y": np.nan}, {}, "blank in every row"),

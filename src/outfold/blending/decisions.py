@@ -1,12 +1,12 @@
 """Rules that turn a calibrated score into the prediction."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from outfold.blending.votes import Goal, Votes
-from outfold.metrics.catalogue import find_metric
+from outfold.metrics.catalogue import built_in_metric
 from outfold.metrics.classification import MCC
 
 
@@ -66,17 +66,19 @@ class Threshold(Decision):
     tasks = ("binary",)
 
     trust: float = 0.0
-    metric: Any = None  # in place of the run's; one that ranks scores is given the 0s and 1s
+    # In place of the run's; one that ranks scores is given the 0s and 1s. It is saved with the model,
+    # so it must be a built-in name: a function's path would be imported without being trusted.
+    metric: str | None = None
     threshold_: float = field(init=False, repr=False)
 
     def check(self, advisers: list[str], goal: Goal) -> None:
         if self.metric is not None:
-            find_metric(self.metric, goal.task).check(goal.truth)
+            built_in_metric(self.metric, goal.task).check(goal.truth)
 
     def fit(self, score: np.ndarray, votes: Votes, goal: Goal) -> None:
         metric = goal.metric if goal.metric.uses == "prediction" else MCC
         if self.metric is not None:
-            metric = find_metric(self.metric, goal.task)
+            metric = built_in_metric(self.metric, goal.task)
         cuts, _, values = metric.by_cut(goal.truth, score[:, 0])
         if self.trust and metric.curve is not None:
             expected = metric.by_cut(replace(goal.truth, target=score[:, 0]), score[:, 0])[2]

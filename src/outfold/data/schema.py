@@ -14,7 +14,7 @@ import pyarrow as pa
 from outfold.data.files import ColumnFormat, Loaded, ReadOptions, read_table
 from outfold.data.roles import Roles
 from outfold.data.table import Column, Features, Table, row_chunks
-from outfold.errors import UserError
+from outfold.errors import UserError, nearest
 
 Source: TypeAlias = str | Path | pd.DataFrame
 
@@ -59,6 +59,11 @@ class Schema:
     @classmethod
     def infer(cls, loaded: Loaded, roles: Roles, options: ReadOptions) -> Self:
         roles = roles.matched_to(list(loaded.frame))
+        for name in options.text:
+            if name not in loaded.frame:
+                raise UserError(
+                    f"dataset.categorical: the table has no column '{name}'. {nearest(name, loaded.frame)}"
+                )
         taken = {*roles.columns, *roles.ignore}
         inputs = tuple(name for name in loaded.frame if name not in taken)
         formats = {name: loaded.formats[name] for name in (*roles.columns, *inputs) if name != roles.id}

@@ -41,7 +41,11 @@ def user_function(spec: MetricSpec) -> str | None:
 def find_metric(spec: MetricSpec, task: str) -> Metric:
     if path := user_function(spec):
         return _import_metric(path, {} if isinstance(spec, str) else spec, task)
-    name = str(spec).casefold()
+    return built_in_metric(str(spec), task)
+
+
+def built_in_metric(spec: str, task: str) -> Metric:
+    name = spec.casefold()
     known = [*_BUILT_IN, *filter(None, [ranking.named(name)])]
     suitable = {metric.name: metric for metric in known if task in metric.tasks}
     if name not in suitable:

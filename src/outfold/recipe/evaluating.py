@@ -1,6 +1,7 @@
 """Evaluates a run on later labels, or on the rows that it set aside."""
 
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -9,13 +10,14 @@ from outfold.data.schema import Source
 from outfold.engine.problem import data_hash
 from outfold.errors import UserError
 from outfold.recipe.dataset import Dataset, load_dataset, source_of
-from outfold.recipe.keys import flatten
 from outfold.runs import evaluation, storage
 from outfold.runs.ledger import Ledger
 from outfold.runs.predictor import Notify
 from outfold.runs.run import Run
 
-SIMULATORS = (
+# What a run's config may have called without being trusted.
+_HARMLESS = (
+    "outfold.tasks.forecast.ForecastSettings",
     "outfold.data.market.simulate_market",
     "outfold.data.extremes.simulate_extremes",
     "outfold.data.exchange.simulate_exchange",
@@ -45,12 +47,18 @@ def evaluate_holdout(
 def training_dataset(run: Run, frame: pd.DataFrame | None = None) -> Dataset:
     """The table that a run was trained on, read again. A run from a DataFrame needs that `frame`."""
     node = run.config["dataset"]
-    if frame is None:
-        makers = [value for key, value in flatten(node) if key.endswith("_target_")]
-        storage.require_trust([name for name in makers if name not in SIMULATORS], run.trust)
+    makers = _targets_in([node, run.config["task"]])
+    storage.require_trust([name for name in makers if name not in _HARMLESS], run.trust)
     dataset = load_dataset(run.config, frame)
     if data_hash(dataset.table) != run.info.data_hash:
         raise UserError(
             f"The table {node['path'] or ''} is not as it was when {run.folder} was trained. Restore it."
         )
     return dataset
+
+
+def _targets_in(node: object) -> Iterator[str]:
+    if isinstance(node, dict) and "_target_" in node:
+        yield str(node["_target_"])
+    for each in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _targets_in(each)
