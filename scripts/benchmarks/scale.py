@@ -53,6 +53,8 @@ def commands(setup: Setup) -> None:
             "blend": ["blend", f"runs=[{run},{run}b]"],
             "explain": ["explain", f"run={run}"],
             "audit": ["audit", *table],
+            "tune": ["tune", *table, "model=lightgbm", "trials=3"],
+            "seed-search": ["seed-search", *table, "model=lightgbm", "trials=4", "screen=10000"],
         }
         for name, words in jobs.items():
             done = measure(OUTFOLD, *words, weigh=True)
