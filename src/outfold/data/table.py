@@ -84,6 +84,10 @@ class Targets:
     weight: np.ndarray  # (rows, 1) or (rows, outputs) float32
     truth: Truth
 
+    @property
+    def has_classes(self) -> bool:
+        return self.loss in ("log", "softmax")
+
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, y=self.y[rows], weight=self.weight[rows], truth=self.truth.take(rows))
 

@@ -66,7 +66,7 @@ class Pairs(Step):
         ]
 
     def _select(self, binned: dict[Pair, np.ndarray], values: np.ndarray, targets: Targets) -> list[Pair]:
-        y, classes = one_response(targets), targets.loss in ("log", "softmax")
+        y, classes = one_response(targets), targets.has_classes
         margin, chosen = _probe(values, y, classes), list[Pair]()
         while binned and len(chosen) < self.most:
             expected = sigmoid(margin) if classes else margin

@@ -55,7 +55,7 @@ class Prune(Step):
             values, targets.y[known, output], weight=weight[known, output], categorical_feature=categories
         )
         parameters = {
-            "objective": "binary" if targets.loss in ("log", "softmax") else "l2",
+            "objective": "binary" if targets.has_classes else "l2",
             "learning_rate": 0.05,
             "num_leaves": 8,
             "min_data_in_leaf": int(np.clip(len(values) // 20, 2, 50)),

@@ -74,7 +74,7 @@ class Boosted(Iterative):
         return self.link_(margin.reshape(-1, len(self.link_.offset)))
 
     def _link_for(self, link: Link, targets: Targets) -> Link:
-        if targets.loss not in ("log", "softmax"):
+        if not targets.has_classes:
             return link
         if self.objective == "loss":  # the libraries put the base rate into the trees
             return replace(link, offset=np.zeros_like(link.offset) - self._weighting_shift)

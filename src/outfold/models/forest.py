@@ -56,7 +56,7 @@ class Forest(Model):
         leaves = np.flatnonzero(self.column_ < 0)
         self.right_[leaves], self.column_[leaves], self.threshold_[leaves] = leaves, 0, -np.inf
         self.value_ = np.concatenate([tree.value[:, :, 0] for tree in trees], dtype=np.float32)
-        if data.targets.loss in ("log", "softmax"):
+        if data.targets.has_classes:
             self.value_ += _DOUBT * (y.mean(axis=0) - self.value_)
 
     def predict(self, features: Features) -> np.ndarray:

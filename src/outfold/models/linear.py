@@ -45,7 +45,7 @@ class Linear(Model):
             coefficients = flat.reshape(shape)
             output = self._output(inputs, coefficients.astype(np.float32))
             pull = ((output - targets.y) / self.link_.scale * targets.weight).astype(np.float32)
-            if targets.loss in ("log", "softmax"):
+            if targets.has_classes:
                 loss = row_losses(targets, output, 1.0).sum(dtype=np.float64)
             else:
                 loss = np.sum(pull**2 / targets.weight, dtype=np.float64) / 2

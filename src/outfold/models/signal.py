@@ -43,7 +43,7 @@ def tree_capacity(data: FoldData) -> Capacity:
     (rows, columns), explained = data.features.values.shape, max(strength(data), 1e-3)
     plenty = max(rows / _USUAL_ROWS, 1) ** (1 / 3)
     # The penalty competes with the hessian, which is 1 a row for numbers and about a fifth for classes.
-    hessian = 0.2 if data.targets.loss in ("log", "softmax") else 1.0
+    hessian = 0.2 if data.targets.has_classes else 1.0
     return Capacity(
         leaves=int(np.clip(200 * explained * plenty, 4, 31 * plenty)),
         leaf_rows=int(np.clip(2 / explained, 5, np.clip(rows // 40, 5, 300))),

@@ -38,7 +38,7 @@ def one_response(targets: Targets) -> np.ndarray:
     """The output that varies most, with blanks at its mean and the wildest numbers pulled in."""
     y = targets.y[:, np.argmax(np.nan_to_num(np.nanvar(targets.y, axis=0)))]
     y = np.nan_to_num(y, nan=np.nanmean(y))
-    if targets.loss in ("log", "softmax"):
+    if targets.has_classes:
         return y
     low, high = np.quantile(y, [0.005, 0.995]).astype(np.float32)
     return y.clip(low, high) if high > low else y

@@ -110,7 +110,7 @@ class XGBoost(Boosted):
     def _parameters(self, data: FoldData, capacity: Capacity, seed: int) -> dict[str, Any]:
         targets = data.targets
         # XGBoost sizes a leaf by its hessians, not its rows.
-        row_hessian = float(targets.y.var(axis=0).mean()) if targets.loss in ("log", "softmax") else 1.0
+        row_hessian = float(targets.y.var(axis=0).mean()) if targets.has_classes else 1.0
         parameters = {
             "objective": _OBJECTIVES[targets.loss],
             "learning_rate": settle(self.learning_rate, capacity.learning_rate),

@@ -11,7 +11,7 @@ from outfold.splitters.folds import Cut
 from outfold.studies.audit.findings import Finding, ignore_it
 from outfold.studies.audit.giveaway import CERTAIN
 from outfold.studies.audit.probe import Probe, Score, skill_of
-from outfold.studies.audit.sample import has_classes, number_of, ranks
+from outfold.studies.audit.sample import number_of, ranks
 
 _ERROR_RATIO = 2.0  # where the error is 1 - skill
 
@@ -54,7 +54,7 @@ def dominant(probe: Probe, cuts: Sequence[Cut], full: Score) -> list[Finding]:
 def _skill_of_last_value(problem: Problem) -> float:
     """A level that moves slowly, such as a price, is all but given by its own past."""
     rows, time, series = problem.rows, problem.structure.time, problem.table.codes("series")
-    if time is None or has_classes(problem.targets):
+    if time is None or problem.targets.has_classes:
         return -1.0
     rows = rows[np.argsort(time[rows], kind="stable")]
     y = pd.Series(number_of(problem.targets, rows))

@@ -24,7 +24,7 @@ class Sample:
     @classmethod
     def of(cls, problem: Problem, rows: np.ndarray) -> Self:
         targets, features = problem.targets, problem.table.features.take(rows)
-        return cls(rows, features, outcome(targets, rows), number_of(targets, rows), has_classes(targets))
+        return cls(rows, features, outcome(targets, rows), number_of(targets, rows), targets.has_classes)
 
     @property
     def measure(self) -> str:
@@ -66,12 +66,8 @@ class Sample:
         return ~(self.ordered > np.floor(self.ordered)).any(axis=1)
 
 
-def has_classes(targets: Targets) -> bool:
-    return targets.loss in ("log", "softmax")
-
-
 def outcome(targets: Targets, rows: np.ndarray) -> np.ndarray:
-    if has_classes(targets):
+    if targets.has_classes:
         y = targets.y[rows]
         return y[:, np.sort(np.argsort(-y.sum(axis=0))[:_MOST_CLASSES])].astype(np.float64)
     return ranks(number_of(targets, rows))[:, None]
@@ -106,7 +102,7 @@ def whole_groups(rows: np.ndarray, group: np.ndarray | None, most: int) -> np.nd
 
 def balanced(targets: Targets, rows: np.ndarray, most: int) -> np.ndarray:
     """As `some`, but no class crowds out a rare one. AUC does not depend on the classes' shares."""
-    if not has_classes(targets):
+    if not targets.has_classes:
         return some(rows, most)
     rows = some(rows, _POOL)
     codes = targets.truth.target[rows]

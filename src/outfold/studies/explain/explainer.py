@@ -81,7 +81,7 @@ class Explainer:
             seen.append(both.take(slice(len(rows), None)))
         progress(len(folds), len(folds))
         exact = self.is_exact(subject)
-        learned = targets.y if exact or targets.loss in ("log", "softmax") else targets.truth.target
+        learned = targets.y if exact or targets.has_classes else targets.truth.target
         target = pd.Series(learned.reshape(len(table), -1)[:, subject.output], data.frame.index)
         training = joined(seen) if compared else None
         return Explanation(subject, exact, data.frame, len(validated), joined(held), training, target)
