@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from outfold.blending.calibration import log_odds, probability_of
 from outfold.blending.votes import Goal, Votes
 from outfold.blending.weighting import regress, search
 from outfold.errors import UserError, nearest
-from outfold.models.losses import logit, sigmoid, softmax
 
 _LEVELS = np.linspace(0, 1, 513)
 _METHODS = ("even", "search", "regress")
@@ -84,7 +84,7 @@ class Blender:
 
     def _to_scale(self, scores: np.ndarray) -> np.ndarray:
         if self._is_log_odds:
-            return logit(scores) if self.task_ == "binary" else np.log(np.maximum(scores, 1e-7))
+            return log_odds(scores)
         if self.scale != "rank":
             return scores
         ranks = np.empty_like(scores)
@@ -96,7 +96,7 @@ class Blender:
 
     def _from_scale(self, blended: np.ndarray) -> np.ndarray:
         if self._is_log_odds:
-            return sigmoid(blended) if self.task_ == "binary" else softmax(blended)
+            return probability_of(blended)
         if self.scale != "rank":
             return blended
         typical = self.quantiles_.mean(axis=2)

@@ -32,11 +32,11 @@ class Platt(Calibrator):
     def fit(self, score: np.ndarray, goal: Goal) -> None:
         target, outputs = goal.truth.target, score.shape[1]
         y = target[:, None] if outputs == 1 else np.eye(outputs)[target]
-        slopes, self.offset_ = fit_logistic(_log_odds(score)[:, :, None], y, _LEAST_SLOPE)
+        slopes, self.offset_ = fit_logistic(log_odds(score)[:, :, None], y, _LEAST_SLOPE)
         self.slope_ = float(slopes[0])
 
     def apply(self, score: np.ndarray) -> np.ndarray:
-        return _probability(self.slope_ * _log_odds(score) + self.offset_)
+        return probability_of(self.slope_ * log_odds(score) + self.offset_)
 
 
 def fit_logistic(margins: np.ndarray, y: np.ndarray, least_slope: float) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +52,7 @@ def fit_logistic(margins: np.ndarray, y: np.ndarray, least_slope: float) -> tupl
     start = np.concatenate([np.full(models, 1 / models), centre.mean(axis=1)])
 
     def loss_and_gradient(both: np.ndarray) -> tuple[float, np.ndarray]:
-        probability = _probability((flat @ both[:models]).reshape(rows, outputs) + both[models:])
+        probability = probability_of((flat @ both[:models]).reshape(rows, outputs) + both[models:])
         of_truth = np.abs(1 - y - probability) if outputs == 1 else (y * probability).sum(axis=1)
         error, moved = probability - y, both - start
         gradient = np.concatenate([error.ravel() @ flat, error.sum(axis=0)]) + moved
@@ -63,9 +63,9 @@ def fit_logistic(margins: np.ndarray, y: np.ndarray, least_slope: float) -> tupl
     return found[:models], found[models:] - centre @ found[:models]
 
 
-def _log_odds(score: np.ndarray) -> np.ndarray:
+def log_odds(score: np.ndarray) -> np.ndarray:
     return logit(score) if score.shape[1] == 1 else np.log(np.maximum(score, 1e-7))
 
 
-def _probability(margin: np.ndarray) -> np.ndarray:
+def probability_of(margin: np.ndarray) -> np.ndarray:
     return sigmoid(margin) if margin.shape[1] == 1 else softmax(margin)
