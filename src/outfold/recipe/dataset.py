@@ -37,7 +37,8 @@ class Dataset:
 def load_dataset(config: Mapping[str, Any], frame: pd.DataFrame | None = None) -> Dataset:
     """`config` is a run's whole config. A `frame` stands in for the file."""
     node = config["dataset"]
-    choice = call(TaskChoice, {key: node.get(key) for key in _TASK_KEYS} | config["task"], "task")
+    keys = {key: node.get(key) for key in _TASK_KEYS} | {"metric": config["metric"]}
+    choice = call(TaskChoice, keys | config["task"], "task")
     roles, options = _roles(node), _read_options(node)
     if choice.forecast is not None and roles.horizon is None:
         roles = replace(roles, horizon=DEFAULT_HORIZON)

@@ -20,11 +20,12 @@ _AFFIRMATIVE = {"1", "true", "t", "yes", "y", "positive", "pos", "up", "是"}
 
 @dataclass(frozen=True)
 class TaskChoice:
-    """The keys that shape the task: the first three of `dataset`, the rest of `task`."""
+    """The keys that shape the task: three of `dataset`, the metric, and those of `task`."""
 
     task: Literal["auto", "binary", "multiclass", "regression"]
     positive: Any
     above: float | None
+    metric: Any
     loss: RegressionLoss
     transform: Transform
     forecast: ForecastSettings | None = None
