@@ -4,12 +4,13 @@ import shlex
 import sys
 
 from outfold.commands.console import ProgressBar, interval, note, number, print_table
-from outfold.recipe.seed_search import compose_seed_search, seed_search
+from outfold.recipe.composing import compose
+from outfold.recipe.seed_search import seed_search
 from outfold.studies.seed_search.search import SeedScore
 
 
 def main(words: list[str]) -> None:
-    searched = seed_search(compose_seed_search(words), note, ProgressBar("seeds screened"), _print_seed)
+    searched = seed_search(compose("seed-search", words), note, ProgressBar("seeds screened"), _print_seed)
     run, check = searched.run, searched.check
     for text in run.info.notes:
         note(text)

@@ -20,7 +20,7 @@ class Roles:
     target: tuple[str, ...]
     group: str | None = None
     time: str | None = None
-    horizon: int | None = None
+    horizon: int | str | None = None  # a count of times, a duration, or the column of each label's end
     slice: str | None = None
     weight: str | None = None
     id: str | None = None
@@ -34,11 +34,12 @@ class Roles:
     fee: str | None = None
     customers: tuple[str, ...] = ()
     known: tuple[str, ...] = ()
+    label_end: str | None = None  # `horizon`, where it has proved to name a column
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that have a job other than being a feature."""
-        named = (getattr(self, role) for role in ONE_COLUMN)
+        named = (getattr(self, role) for role in (*ONE_COLUMN, "label_end"))
         return tuple(dict.fromkeys([*self.target, *(name for name in named if name is not None)]))
 
     def matched_to(self, columns: Sequence[str]) -> Self:
@@ -58,4 +59,8 @@ class Roles:
                     f"'{changes[role]}' is both dataset.target and dataset.{role}, which would leak it. "
                     f"Give dataset.{role} another column."
                 )
+        if isinstance(self.horizon, str):
+            if self.time is None:
+                raise UserError("dataset.horizon says how long labels last, so it needs dataset.time.")
+            changes["label_end"] = find_column(self.horizon, columns)
         return replace(self, **changes)

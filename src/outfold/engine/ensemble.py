@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from outfold.blending.calibration import log_odds, probability_of
 from outfold.blending.votes import Votes
 from outfold.data.schema import Schema
 from outfold.data.table import Table
@@ -36,6 +37,9 @@ class Ensemble:
     schema: Schema
     task: Task
     members: tuple[Member, ...]
+    # The head is fitted on single members' scores. A mean of probabilities near 0 lies above most of them,
+    # and so would cross a cut far more often than they do. A mean of log odds stays among them.
+    averages_log_odds: bool = False
 
     @classmethod
     def of(cls, schema: Schema, task: Task, fits: Mapping[FitName, Fit]) -> Self:
@@ -43,7 +47,8 @@ class Ensemble:
         models: dict[int, dict[str, tuple[Model, ...]]] = defaultdict(dict)
         for name, fit in fits.items():
             models[name.fold][name.model] = (*models[name.fold].get(name.model, ()), fit.model)
-        return cls(schema, task, tuple(Member(pipelines[fold], models[fold]) for fold in sorted(pipelines)))
+        members = tuple(Member(pipelines[fold], models[fold]) for fold in sorted(pipelines))
+        return cls(schema, task, members, task.name in ("binary", "multiclass") and len(members) > 1)
 
     @property
     def row_wise(self) -> bool:
@@ -53,8 +58,14 @@ class Ensemble:
         visible = self.task.visible(table)
         by_member = [member.outputs(visible, rows) for member in self.members]
         models = {name: seeds[0] for name, seeds in self.members[0].models.items()}
-        outputs = {name: average([each[name] for each in by_member]) for name in models}
+        outputs = {name: self.pooled([each[name] for each in by_member]) for name in models}
         return as_votes(outputs, models, self.task, table, rows)
+
+    def pooled(self, by_member: list[np.ndarray]) -> np.ndarray:
+        """One model's output, from that of each member."""
+        if not self.averages_log_odds:
+            return average(by_member)
+        return probability_of(average([log_odds(each) for each in by_member]))
 
 
 def as_votes(

@@ -3,7 +3,8 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from outfold.engine.runner import FitName, Runner
 from outfold.errors import UserError
 from outfold.metrics.metric import Metric
 from outfold.models.model import Model
+from outfold.splitters.dependence.find import Dependence
 from outfold.splitters.folds import Fold, Splitter
 from outfold.splitters.walk_forward import WalkForward
 
@@ -59,6 +61,7 @@ class Stopwatch:
 class Experiment:
     problem: Problem
     schema: Schema
+    dependence: Dependence
     splitter: Splitter
     models: dict[str, Model]
     seeds: tuple[int, ...]
@@ -66,6 +69,12 @@ class Experiment:
     metric: Metric
     refit: bool
     notes: tuple[str, ...] = ()  # about the table
+    # The same with the default folds, where the user's own ignore a dependence between the rows.
+    careful: "Experiment | None" = None
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return self.problem.folds(self.splitter)
 
     def check(self) -> None:
         """Raises whatever can be known to be wrong before training."""
@@ -88,16 +97,19 @@ class Experiment:
         self.head.decision.check(
             [name for name in self.models if name not in voters], Goal(task, self.metric, targets.truth)
         )
-        self.problem.folds(self.splitter)
+        assert self.folds
 
     def run(self, runner: Runner, stopwatch: Stopwatch | None = None) -> Result:
         problem, stage = self.problem, (stopwatch or Stopwatch()).stage
         with stage("fits"):
-            folds = problem.folds(self.splitter)
-            fits = runner.fit(problem, folds, self.models, self.seeds)
+            fits = runner.fit(problem, self.folds, self.models, self.seeds)
         with stage("blend and score"):
-            oof = OutOfFold.gather(problem, folds, fits, self.seeds)
+            oof = OutOfFold.gather(problem, self.folds, fits, self.seeds)
             assessment = assess(oof, self.head, problem.task, self.metric)
+        if self.careful is not None:
+            with stage("careful estimate"):
+                assessment = _beside(assessment, self.careful.run(runner).assessment, self.metric.name)
+                oof = replace(oof, honest=False)
         final_models = fold_models = Ensemble.of(self.schema, problem.task, fits)
         refits: dict[FitName, Fit] = {}
         if self.refit:
@@ -116,6 +128,12 @@ class Experiment:
                 problem.population, problem.structure.time[problem.rows].max() + 1
             )
         return problem.rows
+
+
+def _beside(assessment: Assessment, careful: Assessment, metric: str) -> Assessment:
+    ends = [end for end in ("", "_low", "_high") if metric + end in careful.figures]
+    more = {f"{metric}_careful{end}": careful.figures[metric + end] for end in ends}
+    return replace(assessment, figures=assessment.figures | more)
 
 
 def _typical_rounds(fits: Mapping[FitName, Fit], model: str) -> tuple[int, ...]:

@@ -32,6 +32,7 @@ class OutOfFold:
     votes: Votes  # averaged over the seeds
     seed_votes: tuple[Votes, ...]
     seeds: tuple[int, ...]
+    honest: bool = True  # False where the user's folds ignore a dependence between the rows
 
     @classmethod
     def gather(

@@ -27,7 +27,7 @@ class Problem:
     rows: np.ndarray  # those with a target and a weight; the others are context for slice features
 
     @classmethod
-    def of(cls, table: Table, task: Task, pipeline: Pipeline, weighting: Weighting) -> Self:
+    def of(cls, table: Table, task: Task, pipeline: Pipeline, weighting: Weighting, structure: Structure) -> Self:
         targets = task.targets(table)
         rows = usable_rows(targets)
         if not len(rows):
@@ -35,7 +35,7 @@ class Problem:
                 "No row has both a target and a weight above 0. Check dataset.target and dataset.weight."
             )
         task.check_training_rows(targets.take(rows), "the table")
-        return cls(table, task, pipeline, weighting, targets, task.structure(table), rows)
+        return cls(table, task, pipeline, weighting, targets, structure, rows)
 
     @cached_property
     def data_hash(self) -> str:
@@ -50,6 +50,7 @@ class Problem:
             self.task,
             self.pipeline,
             self.weighting,
+            self.structure,
             code_version(),
         )
 

@@ -17,7 +17,7 @@ from outfold.recipe.composing import Recipe
 from outfold.recipe.dataset import load_dataset
 from outfold.recipe.experiment import build_experiment
 from outfold.report.audit import write_audit
-from outfold.studies.audit.audit import Audit, audit_problem
+from outfold.studies.audit.audit import Audit, run_checks
 
 PAGE, FIGURES = "audit.html", "audit.json"
 
@@ -44,16 +44,10 @@ def audit_experiment(
     if not problem.table.features.columns:
         raise UserError("No column is left to audit. Give feature columns, or shorten dataset.ignore.")
     for note in experiment.notes:
-        warn(note)
-    dates = [name for name in schema.inputs if schema.formats[name].kind == "date"]
+        if not any(each.found in note for each in experiment.dependence.findings):  # those become findings
+            warn(note)
     with threadpool_limits(1):  # the work comes in pieces too small to share out
-        return audit_problem(
-            problem,
-            experiment.splitter,
-            dates,
-            None if new is None else _read_like(schema, new, warn),
-            accept,
-        )
+        return run_checks(experiment, None if new is None else _read_like(schema, new, warn), accept)
 
 
 def _read_like(schema: Schema, source: Source, warn: Callable[[str], None]) -> Table:

@@ -1,6 +1,7 @@
 """From a run's config and its dataset to the objects that train. This is where `auto` is settled."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from outfold.blending.decisions import Decision, Threshold
 from outfold.blending.head import Head
+from outfold.data.roles import Roles
 from outfold.engine.cache import Cache
 from outfold.engine.experiment import Experiment
 from outfold.engine.problem import Problem
@@ -18,36 +20,47 @@ from outfold.features.sklearn import SklearnStep
 from outfold.metrics.catalogue import find_metric
 from outfold.models.model import Model
 from outfold.models.sklearn import SklearnModel
+from outfold.recipe.composing import compose
 from outfold.recipe.dataset import Dataset
 from outfold.recipe.objects import build, build_each, call
 from outfold.splitters.auto import ByRoles
+from outfold.splitters.dependence.find import Dependence
 from outfold.splitters.folds import Splitter
-from outfold.splitters.given import SklearnSplitter
+from outfold.splitters.given import FoldColumn, SklearnSplitter
 from outfold.tasks.task import Task
 
 
 def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
     """Raises whatever can be known to be wrong before training."""
-    table, task, dated = dataset.table, dataset.task, dataset.table.roles.time is not None
+    table, task, dependence = dataset.table, dataset.task, dataset.dependence
     steps = [
         each if isinstance(each, Step) else SklearnStep(each)
         for each in build_each(config["features"], "features").values()
     ]
     pipeline = Pipeline(tuple(step for step in steps if step.applies_to(table)))
-    problem = Problem.of(table, task, pipeline, build(config["weights"], "weights"))
+    splitter = _splitter(config["splitter"], table.roles)
+    structure = dependence.careful if isinstance(splitter, ByRoles) else dependence.stated
+    problem = Problem.of(table, task, pipeline, build(config["weights"], "weights"), structure)
+    dated = structure.time is not None
     experiment = Experiment(
         problem,
         dataset.schema,
-        _splitter(config["splitter"], dataset),
+        dependence,
+        splitter.choose(structure) if isinstance(splitter, ByRoles) else splitter,
         {name: model for name, model in build_models(config, task).items() if model.applies_to(table)},
         _seeds(config["seeds"]),
         build_head(config, task, dated),
         find_metric(metric_spec(config, task), task.name),
         _refit(config["refit"], dated),
-        (*dataset.notes, *_notes(problem)),
+        (*dataset.notes, *_notes(problem, dependence)),
     )
     experiment.check()
-    return experiment
+    if isinstance(splitter, ByRoles) or not dependence.unstated:
+        notes = [f"{each.found} {each.done} {each.role}" for each in dependence.findings]
+        return replace(experiment, notes=(*experiment.notes, *notes, *_unvalidated_groups(experiment)))
+    if all(dependence.respected_by(fold.train, fold.valid) for fold in experiment.folds):
+        return experiment
+    return _with_careful_twin(experiment, config, dependence)
 
 
 def build_models(config: Mapping[str, Any], task: Task) -> dict[str, Model]:
@@ -87,11 +100,45 @@ def _auto_decision(node: Mapping[str, Any], task: Task) -> Decision:
     return threshold if task.name in threshold.tasks else task.default_decision()
 
 
-def _splitter(node: Mapping[str, Any], dataset: Dataset) -> Splitter:
+def _splitter(node: Mapping[str, Any], roles: Roles) -> Splitter | ByRoles:
     splitter = build(node, "splitter")
-    if isinstance(splitter, ByRoles):
-        return splitter.choose(dataset.table.roles)
+    if isinstance(splitter, ByRoles) and roles.fold is not None:
+        return FoldColumn()
     return SklearnSplitter(splitter) if hasattr(splitter, "get_n_splits") else splitter
+
+
+def _unvalidated_groups(experiment: Experiment) -> list[str]:
+    """A group that lasts across a cut in time is used on one side only."""
+    problem, name = experiment.problem, experiment.problem.table.roles.group
+    if name is None or (time := problem.structure.time) is None or (group := problem.table.codes("group")) is None:
+        return []
+    validated = np.concatenate([fold.valid for fold in experiment.folds])
+    present = np.unique(group[problem.rows[time[problem.rows] >= time[validated].min()]])
+    if (never := len(np.setdiff1d(present, group[validated]))) < 0.1 * len(present):
+        return []
+    return [
+        f"{never:,} of {len(present):,} values of dataset.group='{name}' are never validated, and the others "
+        f"never trained on, because a group lies on one side of each cut in time. If new rows have the same "
+        f"values, as with stocks, set dataset.series={name} in its place."
+    ]
+
+
+def _with_careful_twin(experiment: Experiment, config: Mapping[str, Any], dependence: Dependence) -> Experiment:
+    """For a splitter that the user named, and that ignores a dependence."""
+    structure, task, name = dependence.careful, experiment.problem.task, experiment.metric.name
+    careful = replace(
+        experiment,
+        problem=replace(experiment.problem, structure=structure),
+        splitter=build(compose("train", []).config["splitter"], "splitter").choose(structure),
+        head=build_head(config, task, dated=structure.time is not None),
+        refit=False,
+    )
+    notes = [
+        f"{each.found} The folds that you chose ignore that, so their {name} is not an honest score. "
+        f"{name}_careful comes from folds that respect it. {each.role}"
+        for each in dependence.unstated
+    ]
+    return replace(experiment, careful=careful, notes=(*experiment.notes, *notes))
 
 
 def _seeds(seeds: Any) -> tuple[int, ...]:
@@ -107,13 +154,13 @@ def _refit(refit: Any, dated: bool) -> bool:
     return dated if refit == "auto" else refit
 
 
-def _notes(problem: Problem) -> list[str]:
+def _notes(problem: Problem, dependence: Dependence) -> list[str]:
     blank = int(np.isnan(problem.targets.y).all(axis=1).sum())
     weightless, roles = len(problem.table) - len(problem.rows) - blank, problem.table.roles
     notes = [f"{blank:,} rows with {problem.task.unlabelled} were left out."] if blank else []
     if weightless:
         notes.append(f"{weightless:,} rows of weight 0 were left out.")
-    if roles.time is not None and roles.horizon is None and problem.structure.gap:
+    if roles.time is not None and roles.horizon is None and not dependence.findings:
         notes.append(
             f"dataset.horizon is not set, so every split leaves a gap of {problem.structure.gap:,} times, "
             "2% of all. Set it to how many times a label looks ahead."

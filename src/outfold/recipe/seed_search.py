@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
-from outfold.engine.experiment import Experiment, Stopwatch
+from outfold.engine.experiment import Experiment, Result, Stopwatch
 from outfold.engine.fingerprint import fingerprint
 from outfold.engine.runner import Progress
 from outfold.errors import UserError
@@ -51,12 +51,6 @@ class Searched:
     check: Check
 
 
-def compose_seed_search(words: Sequence[str]) -> Recipe:
-    """Plain K-fold, unless another splitter is named."""
-    named = any(key_of(word) == "splitter" for word in words)
-    return compose("seed-search", [*words, *([] if named else ["splitter=kfold"])])
-
-
 def seed_search(
     recipe: Recipe,
     warn: Callable[[str], None],
@@ -64,13 +58,17 @@ def seed_search(
     on_seed: Callable[[int, SeedScore], None] = lambda number, score: None,
     frame: pd.DataFrame | None = None,
 ) -> Searched:
-    own, config, stopwatch = recipe.config, for_train(recipe.config, _OWN_KEYS), Stopwatch()
+    own, stopwatch = recipe.config, Stopwatch()
     top, keep = whole_number(own, "average", least=1), _share(own["keep"], "keep", may_be_all=True)
     budget = budget_of(own, _USUAL_TRIALS)
-    dataset, held, share = _split(config, _share(own["holdout"], "holdout"), frame)
+    dataset, held, share = _split(own, _share(own["holdout"], "holdout"), frame)
+    recipe = _with_plain_folds(recipe, dataset)
+    config = for_train(recipe.config, _OWN_KEYS)
     fixed = {"dataset.holdout": share, "refit": False}
     experiment = with_findings(build_experiment(with_settings(config, fixed), dataset), warn)
     if not isinstance(splitter := experiment.splitter, KFold):
+        for found in (each.found for each in dataset.dependence.findings if each.check == "time"):
+            raise UserError(f"{found} Folds that respect that have no seed to search. Use outfold train.")
         raise UserError("This splitter has no seed to search. Use splitter=kfold, stratified or group.")
     problem, cores, runner = experiment.problem, _cores(config), build_runner(config)
     usual = _SHUFFLES_TO_SCREEN if is_plain_shuffle(splitter, problem.population) else _OTHER_SPLITS_TO_SCREEN
@@ -88,7 +86,8 @@ def seed_search(
         ledger_of(config).record("looks", rows, fingerprint(winner.overrides))
         start_tracking(winner)
         experiment = _winning(experiment, splitter, check)
-        write_result(staging, winner, experiment, experiment.run(runner, stopwatch), stopwatch)
+        result = _scored_on_held_rows(experiment.run(runner, stopwatch), check, experiment.metric.name)
+        write_result(staging, winner, experiment, result, stopwatch)
         (staging / "seeds.json").write_text(json.dumps(asdict(check), indent=2) + "\n", "utf-8")
     return Searched(Run.open(recipe.folder, storage.TRUST_ALL), count, len(seeds), check)
 
@@ -105,11 +104,22 @@ def _split(
             raise UserError(f"With dataset.{role}, the folds have no seed to search. Use outfold train.")
     users = config["dataset"]["holdout"]
     whole = load_dataset(with_settings(config, {"dataset.holdout": None}), frame)
-    allowed = np.arange(len(whole.table)) if users is None else set_aside(whole.table, users)[0]
+    careful = whole.dependence.careful
+    allowed = np.arange(len(whole.table)) if users is None else set_aside(whole.table, careful, users)[0]
     both = round(1 - (1 - (users or 0)) * (1 - share), 9)
-    kept, aside = set_aside(whole.table, both)
-    held = HeldOut.of(whole.table, whole.task, np.intersect1d(aside, allowed))
-    return replace(whole, table=whole.table.take(kept), holdout=aside), held, both
+    kept, aside = set_aside(whole.table, careful, both)
+    held = HeldOut.of(whole.table, whole.task, careful, np.intersect1d(aside, allowed))
+    return replace(whole.take(kept), holdout=aside), held, both
+
+
+def _with_plain_folds(recipe: Recipe, dataset: Dataset) -> Recipe:
+    """Unless a splitter is named: unstratified K-fold, which respects any dependence that was found."""
+    if any(key_of(word) == "splitter" for word in recipe.overrides):
+        return recipe
+    plain = ["splitter=auto", "splitter.stratify=none"] if dataset.dependence.unstated else ["splitter=kfold"]
+    named = {key_of(word) for word in recipe.overrides}
+    words = [*recipe.overrides, *(word for word in plain if key_of(word) not in named)]
+    return replace(compose("seed-search", words), folder=recipe.folder)
 
 
 def _train_recipe(recipe: Recipe, config: Mapping[str, Any], settings: dict[str, Any]) -> Recipe:
@@ -125,10 +135,18 @@ def _train_recipe(recipe: Recipe, config: Mapping[str, Any], settings: dict[str,
 def _winning(experiment: Experiment, splitter: KFold, check: Check) -> Experiment:
     name, splitter = experiment.metric.name, replace(splitter, seed=check.scores[0].seed)
     note = (
-        f"This split's seed is the best of {len(check.scores):,}, so its {name} is partly luck. "
-        f"On {check.rows:,} rows that the search never saw, it is {check.winner[name]:.4g}."
+        f"This split's seed is the best of {len(check.scores):,}, so its out-of-fold scores are partly luck. "
+        f"{name} is measured on {check.rows:,} rows that the search never saw, and {name}_best_seed out of fold."
     )
-    return replace(experiment, splitter=splitter, notes=(*experiment.notes, note))
+    return replace(experiment, splitter=splitter, careful=None, notes=(*experiment.notes, note))
+
+
+def _scored_on_held_rows(result: Result, check: Check, metric: str) -> Result:
+    """The out-of-fold figures were the ones searched, so the held rows' take their place."""
+    own = result.assessment.figures
+    learned = {name: value for name, value in own.items() if name in ("threshold", "overrides")}
+    figures = check.winner | {f"{metric}_best_seed": own[metric]} | learned
+    return replace(result, assessment=replace(result.assessment, figures=figures))
 
 
 def _cores(config: Mapping[str, Any]) -> int:

@@ -54,11 +54,12 @@ def tune(
     own, config, file = recipe.config, for_train(recipe.config, _OWN_KEYS), _experiment_file(recipe)
     budget, seed = budget_of(own, _USUAL_TRIALS), whole_number(own, "search_seed", least=0)
     whole, runner = load_dataset(config, frame), build_runner(config)
-    kept, aside = set_aside(whole.table, own["holdout"] or 0)
-    held, dataset = HeldOut.of(whole.table, whole.task, aside), replace(whole, table=whole.table.take(kept))
+    kept, aside = set_aside(whole.table, careful := whole.dependence.careful, own["holdout"] or 0)
+    held, dataset = HeldOut.of(whole.table, whole.task, careful, aside), whole.take(kept)
 
     def experiment_with(settings: dict[str, Any]) -> Experiment:
-        return build_experiment(with_settings(config, settings), dataset)
+        # The held rows respect any dependence, so they are the careful estimate.
+        return replace(build_experiment(with_settings(config, settings), dataset), careful=None)
 
     defaults = experiment_with({})
     problem, metric = defaults.problem, defaults.metric
@@ -67,7 +68,7 @@ def tune(
         warn(note)
     search = Search(space, experiment_with, metric, runner, seed, own["prune"])
     # Trials count against the whole table, because that is where the winner will be trained and compared.
-    all_rows = rows_hash(Problem.of(whole.table, whole.task, problem.pipeline, problem.weighting))
+    all_rows = rows_hash(Problem.of(whole.table, whole.task, problem.pipeline, problem.weighting, careful))
     identity = fingerprint(
         problem.data_hash, json.dumps(without_plumbing(config), sort_keys=True), repr(space), seed
     )

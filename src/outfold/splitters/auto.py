@@ -1,11 +1,11 @@
-"""The splitter that the roles call for."""
+"""The splitter that the roles, and the dependence between the rows, call for."""
 
 from dataclasses import dataclass
 
-from outfold.data.roles import Roles
+from outfold.splitters.blocks import Blocks
 from outfold.splitters.folds import Splitter
-from outfold.splitters.given import FoldColumn
 from outfold.splitters.kfold import KFold, Stratify
+from outfold.splitters.structure import Structure
 from outfold.splitters.walk_forward import WalkForward
 
 
@@ -19,9 +19,9 @@ class ByRoles:
     window: int | None
     gap: int
 
-    def choose(self, roles: Roles) -> Splitter:
-        if roles.fold is not None:
-            return FoldColumn()
-        if roles.time is not None:
+    def choose(self, structure: Structure) -> Splitter:
+        if structure.time is not None:
             return WalkForward(self.folds, self.start, self.step, self.window, self.gap)
+        if structure.position is not None:
+            return Blocks(self.folds)
         return KFold(self.folds, self.seed, self.stratify)

@@ -91,16 +91,19 @@ def _with_stops(train: np.ndarray, valid: np.ndarray, structure: Structure) -> F
         latest = structure.time[train] >= times[-max(round(_WATCH_SHARE * len(times)), 1)]
         train, watch = structure.separate(train[~latest], train[latest])
     else:
-        in_first = _random_share(valid, structure, 0.5)
-        if not in_first.all():
-            first, second = np.flatnonzero(in_first), np.flatnonzero(~in_first)
-            return Fold(train, valid, _NO_ROWS, (Stop(first, second), Stop(second, first)))
-        kept_back = _random_share(train, structure, _WATCH_SHARE)
-        train, watch = train[~kept_back], train[kept_back]
+        in_first, inside = _share(valid, structure, 0.5), structure.take(valid)
+        halves = np.flatnonzero(in_first), np.flatnonzero(~in_first)
+        stops = tuple(Stop(inside.apart_from(one, other), other) for one, other in (halves, halves[::-1]))
+        if all(len(stop.judges) for stop in stops):
+            return Fold(train, valid, _NO_ROWS, stops)
+        kept_back = _share(train, structure, _WATCH_SHARE)
+        train, watch = structure.apart_from(train[~kept_back], train[kept_back]), train[kept_back]
     return Fold(train, valid, watch, (Stop(np.arange(len(watch)), np.arange(len(watch) + len(valid))),))
 
 
-def _random_share(rows: np.ndarray, structure: Structure, share: float) -> np.ndarray:
-    """A mask of whole groups, at least one."""
+def _share(rows: np.ndarray, structure: Structure, share: float) -> np.ndarray:
+    """A mask of whole groups, at least one: at random, or the first along an order that has a gap."""
+    if structure.position is not None and structure.gap:
+        return structure.position[rows] <= np.quantile(structure.position[rows], share, method="lower")
     units, unit = np.unique(rows if structure.group is None else structure.group[rows], return_inverse=True)
     return np.random.default_rng(0).permutation(len(units))[unit] < max(round(share * len(units)), 1)

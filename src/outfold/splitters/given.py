@@ -13,13 +13,19 @@ MAX_FOLDS = 200
 
 @dataclass(frozen=True)
 class FoldColumn:
-    """A fold for each value of `dataset.fold`. With times, a fold trains on earlier rows only."""
+    """A fold for each value of `dataset.fold`. With times, a fold trains on earlier rows only.
+
+    Rows of fold -1 only train, as in scikit-learn's PredefinedSplit.
+    """
 
     def split(self, population: Population) -> list[Cut]:
         if (codes := population.table.codes("fold")) is None:
             raise UserError("splitter=column needs the column. Set dataset.fold.")
         rows, fold = population.rows, codes[population.rows]
-        if len(numbers := np.unique(fold)) > MAX_FOLDS:
+        values = population.table.frame[population.table.roles.fold].iloc[rows]
+        if not len(numbers := np.unique(fold[~values.isin([-1, "-1"])])):
+            raise UserError("dataset.fold is -1 in every row, and those rows only train. Give others a fold.")
+        if len(numbers) > MAX_FOLDS:
             raise UserError(
                 f"dataset.fold='{population.table.roles.fold}' has {len(numbers):,} values and the limit is "
                 f"{MAX_FOLDS} folds. If its rows only belong together, make it dataset.group."

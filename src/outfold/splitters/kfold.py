@@ -34,21 +34,12 @@ class KFold:
         if group is None and self.needs_groups:
             raise UserError("This splitter needs groups. Set dataset.group, or use splitter=kfold.")
         unit = np.arange(len(rows)) if group is None else np.unique(group[rows], return_inverse=True)[1]
-        self._check_count(unit.max() + 1, "rows" if group is None else "groups")
+        check_fold_count(self.folds, unit.max() + 1, "rows" if group is None else "groups")
         if group is None and self.stratify == "none":
             fold = shuffled_folds(len(rows), self.folds, np.random.RandomState(self.seed))
         else:
             fold = self._balanced_folds(unit, self._strata(population), by_row=group is None)[unit]
         return [(rows[fold != number], rows[fold == number]) for number in range(self.folds)]
-
-    def _check_count(self, count: int, unit: str) -> None:
-        if self.folds < 2:
-            raise UserError(f"splitter.folds is {self.folds}. K-fold needs 2 or more.")
-        if count < self.folds:
-            raise UserError(
-                f"The table has {count} {unit}, too few for {self.folds} folds. "
-                f"Lower splitter.folds, or give more {unit}."
-            )
 
     def _strata(self, population: Population) -> np.ndarray:
         if self.stratify == "none":
@@ -77,6 +68,15 @@ class KFold:
             fold[at] = placed if placed < self.folds else np.argmin(filled @ share[at])
             filled[fold[at]] += share[at]
         return fold
+
+
+def check_fold_count(folds: int, count: int, unit: str) -> None:
+    if folds < 2:
+        raise UserError(f"splitter.folds is {folds}. K-fold needs 2 or more.")
+    if count < folds:
+        raise UserError(
+            f"The table has {count} {unit}, too few for {folds} folds. Lower splitter.folds, or give more {unit}."
+        )
 
 
 def shuffled_folds(rows: int, folds: int, generator: np.random.RandomState) -> np.ndarray:

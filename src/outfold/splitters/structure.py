@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from outfold.data.horizon import label_ends
 from outfold.data.table import Table
 
 DEFAULT_GAP_SHARE = 0.02
@@ -16,7 +17,8 @@ class Structure:
     group: np.ndarray | None = None
     time: np.ndarray | None = None  # counted in distinct times
     label_end: np.ndarray | None = None  # the last time that a row's label looks at
-    gap: int = 0
+    gap: int = 0  # counted in times, or in positions
+    position: np.ndarray | None = None  # along an order that has no direction, so that both sides are purged
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -24,7 +26,9 @@ class Structure:
         group = table.codes("group" if table.roles.group else "slice")
         if (time := table.codes("time")) is None:
             return cls(group)
-        gap = table.roles.horizon
+        if isinstance(gap := table.roles.horizon, str):
+            label_end = label_ends(table)
+            return cls(group, time, label_end, int(np.median(label_end - time)))
         gap = math.ceil(DEFAULT_GAP_SHARE * (time.max() + 1)) if gap is None else gap
         return cls(group, time, time + gap, gap)
 
@@ -41,6 +45,11 @@ class Structure:
     def apart_from(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Those of `rows` that may inform a prediction for `others`."""
         rows = self.known_before(rows, others)
+        if self.position is not None and len(others):
+            taken = np.concatenate([[-np.inf], np.sort(self.position[others]), [np.inf]])
+            own = self.position[rows]
+            after = np.searchsorted(taken, own)
+            rows = rows[np.minimum(own - taken[after - 1], taken[after] - own) > self.gap]
         return rows if self.group is None else rows[~np.isin(self.group[rows], self.group[others])]
 
     def separate(self, earlier: np.ndarray, later: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -52,10 +61,11 @@ class Structure:
         return self.apart_from(earlier, later), later
 
     def units(self, rows: int) -> np.ndarray:
-        """What a bootstrap draws: blocks of time, else groups, else rows."""
-        if self.time is None:
+        """What a bootstrap draws: blocks of time or of the order, else groups, else rows."""
+        order = self.position if self.time is None and self.gap else self.time
+        if order is None:
             return np.arange(rows) if self.group is None else self.group
-        elapsed = self.time - self.time.min()
+        elapsed = order - order.min()
         span = int(elapsed.max()) + 1
         # Blocks must be several horizons long for neighbours to be nearly independent.
         length = max(self.gap, min(max(3 * self.gap, round(span ** (1 / 3))), span // 8), 1)

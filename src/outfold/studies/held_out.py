@@ -11,6 +11,7 @@ from outfold.engine.ensemble import Ensemble
 from outfold.engine.problem import usable_rows
 from outfold.errors import UserError
 from outfold.metrics.metric import Truth
+from outfold.splitters.structure import Structure
 from outfold.tasks.task import Task
 
 
@@ -22,10 +23,10 @@ class HeldOut:
     units: np.ndarray  # what a bootstrap draws
 
     @classmethod
-    def of(cls, table: Table, task: Task, held: np.ndarray) -> Self:
+    def of(cls, table: Table, task: Task, structure: Structure, held: np.ndarray) -> Self:
         targets = task.targets(table)
         rows = np.intersect1d(held, usable_rows(targets))
-        units = task.structure(table).take(rows).units(len(rows)) if len(rows) else rows
+        units = structure.take(rows).units(len(rows)) if len(rows) else rows
         if len(np.unique(units)) < 2:
             raise UserError(
                 f"The holdout has {len(rows)} labelled rows, too few groups or times to check a winner on. "

@@ -1,14 +1,13 @@
 """Runs every check on one problem."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from outfold.data.table import Table
-from outfold.engine.problem import Problem
-from outfold.splitters.folds import Cut, Splitter
+from outfold.engine.experiment import Experiment
 from outfold.studies.audit import splits
 from outfold.studies.audit.dominance import confirmed, dominant
 from outfold.studies.audit.drift import Drift, measure_drift
@@ -18,7 +17,6 @@ from outfold.studies.audit.identifiers import role_copies
 from outfold.studies.audit.probe import CELLS, ROWS, Probe, cuts_within
 from outfold.studies.audit.sample import Sample, balanced, rows_for, whole_groups
 from outfold.studies.audit.steps import check_steps
-from outfold.studies.audit.twins import find_twins
 
 _STRONGEST_SHOWN = 15
 
@@ -42,16 +40,11 @@ class Audit:
         return {"passed": not self.leaks, **asdict(self)}
 
 
-def audit_problem(
-    problem: Problem,
-    splitter: Splitter,
-    dates: Collection[str] = (),
-    new: Table | None = None,
-    accept: Collection[str] = (),
-) -> Audit:
-    """`dates` names the features that the file holds as dates. A column in `accept` fails nothing."""
+def run_checks(experiment: Experiment, new: Table | None = None, accept: Collection[str] = ()) -> Audit:
+    """`new` holds rows to check for drift. A column in `accept` fails nothing."""
+    problem, dependence, ignored = experiment.problem, experiment.dependence, experiment.careful is not None
     drift = None if new is None else measure_drift(problem.table, new)
-    folds = [(fold.train, fold.valid) for fold in problem.folds(splitter)]
+    folds = [(fold.train, fold.valid) for fold in experiment.folds]
     most = rows_for(len(problem.table.features.columns), CELLS, ROWS)
     probe = Probe(Sample.of(problem, whole_groups(problem.rows, problem.structure.group, most)))
     sample, cuts = probe.sample, cuts_within(folds, probe.sample.rows)
@@ -61,7 +54,9 @@ def audit_problem(
     skill = skill_alone(even, None if group is None else group[even.rows])
     alone = dict(zip(even.features.names, skill.tolist(), strict=True))
     named = role_copies(problem.table, sample)
-    suspicions = _undeclared(problem, folds, probe, dates, {each.columns[0] for each in named})
+    found = splits.dependence_findings(dependence, problem, ignored)
+    explained = {name for each in (*named, *found) for name in each.columns}
+    suspicions = list(filter(None, [splits.undeclared_group(problem, folds, sample, explained)]))
     findings = one_for_each_column(
         [
             *(finding for finding, _ in suspicions if finding.level == "leak"),
@@ -74,13 +69,11 @@ def audit_problem(
         ]
     )
     flattery = [
-        *splits.declared_flattery(problem, probe, cuts, full.skill),
+        *splits.flattery_avoided(problem, probe, cuts, full.skill, bool(dependence.unstated) and not ignored),
         *(each for _, each in suspicions),
     ]
-    if not flattery:
-        findings += splits.ordered_rows(problem)
     findings += [
-        *find_twins(problem, folds, probe),
+        *found,
         *check_steps(problem),
         *(drift.findings if drift else []),
     ]
@@ -96,19 +89,6 @@ def audit_problem(
         [each for each in flattery if np.isfinite(each.honest + each.flattered)],
         drift,
     )
-
-
-def _undeclared(
-    problem: Problem, folds: Sequence[Cut], probe: Probe, dates: Collection[str], skip: set[str]
-) -> list[splits.Suspicion]:
-    group = splits.undeclared_group(problem, folds, probe.sample, skip)
-    grouped = problem.structure.group is not None or (group is not None and group[0].level == "leak")
-    time = (
-        None
-        if problem.structure.time is not None
-        else splits.undeclared_time(problem, probe, dates, skip, grouped)
-    )
-    return [each for each in (time, group) if each is not None]
 
 
 def _accepted(finding: Finding, accept: Collection[str]) -> bool:

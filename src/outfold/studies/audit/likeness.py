@@ -1,19 +1,17 @@
-"""Measures whether rows that are close in one column are alike in the others, and in the target.
+"""Measures whether rows that share a value of one column are alike in the others, and in the target.
 
-A group makes rows of one value more alike than rows of the next value. A time makes rows of the
-next value more alike than rows some way off. A mere cause of the target does neither: its effect is
-smooth, so all three kinds of pair look much the same.
+A group makes rows of one value more alike than rows of the next value. A mere cause of the target does
+not: its effect is smooth, so both kinds of pair look much the same.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from outfold.engine.problem import Problem
-from outfold.studies.audit.sample import Sample, outcome, some
+from outfold.splitters.dependence.evidence import some
+from outfold.studies.audit.sample import Sample
 
-_PAIRS, _COLUMNS, _NEIGHBOURS = 1_500, 24, 200_000
-_WAY_OFF = 0.03  # as a share of the column's distinct values
+_PAIRS, _COLUMNS = 1_500, 24
 
 
 @dataclass(frozen=True)
@@ -37,24 +35,6 @@ def of_same_value(sample: Sample, at: int) -> Likeness:
     explained = 1 - within / (len(y) - len(size)) / max(y.var(axis=0).sum(), 1e-9)
     # Ids are often handed out in the order of the label. Then only the features show that they are ids.
     return Likeness(explained if smooth.features > 0.1 else min(explained, smooth.target), smooth.features)
-
-
-def of_next_value(sample: Sample, at: int) -> Likeness:
-    rng, (first, size) = np.random.default_rng(0), _runs(sample, at)
-    value = rng.integers(len(size), size=_PAIRS)
-    steps = (0, 1, max(round(_WAY_OFF * len(size)), 5))
-    own, near, far = (_member(first, size, _moved(value, step, len(size), rng), rng) for step in steps)
-    return _compare(sample, at, own, near, far)
-
-
-def of_next_row(problem: Problem) -> float:
-    """The target's correlation from one row of the file to the next, less its slow trend and noise."""
-    y = outcome(problem.targets, problem.rows[:_NEIGHBOURS])[:, 0]
-    way_off = max(round(_WAY_OFF * len(y)), 5)
-    if len(y) <= way_off or not y.var():
-        return 0.0
-    serial = (np.mean((y[way_off:] - y[:-way_off]) ** 2) - np.mean(np.diff(y) ** 2)) / (2 * y.var())
-    return float(serial) if serial > 5 * len(y) ** -0.5 else 0.0
 
 
 def commonest_share(sample: Sample, at: int) -> float:

@@ -9,7 +9,8 @@ import numpy as np
 from outfold.metrics.classification import auc
 from outfold.metrics.metric import Truth
 from outfold.splitters.folds import Cut
-from outfold.studies.audit.sample import Sample, ranks
+from outfold.splitters.dependence.evidence import ranks
+from outfold.studies.audit.sample import Sample
 
 CUTS = 3
 CELLS, ROWS = 1_200_000, 12_000  # the most that a probe's sample holds
@@ -87,14 +88,6 @@ def folds_by(unit: np.ndarray) -> np.ndarray:
 
 def cuts_of(fold: np.ndarray) -> list[Cut]:
     return [(np.flatnonzero(fold != number), np.flatnonzero(fold == number)) for number in range(CUTS)]
-
-
-def cuts_forward(time: np.ndarray) -> list[Cut]:
-    edges = np.quantile(time[~np.isnan(time)], np.linspace(0.5, 1, CUTS + 1))
-    return [
-        (np.flatnonzero(time <= edges[at]), np.flatnonzero((time > edges[at]) & (time <= edges[at + 1])))
-        for at in range(CUTS)
-    ]
 
 
 def cuts_within(cuts: Sequence[Cut], rows: np.ndarray) -> list[Cut]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from outfold.data.table import Features, Targets
 from outfold.engine.problem import Problem
+from outfold.splitters.dependence.evidence import number_of, outcome, ranks, some  # noqa
 
-_MOST_CLASSES = 6
 _POOL, _FEWEST_GROUPS = 200_000, 300
 
 
@@ -64,32 +64,6 @@ class Sample:
     def whole(self) -> np.ndarray:
         """Which columns hold only whole numbers or categories, as ids and counters do."""
         return ~(self.ordered > np.floor(self.ordered)).any(axis=1)
-
-
-def outcome(targets: Targets, rows: np.ndarray) -> np.ndarray:
-    if targets.has_classes:
-        y = targets.y[rows]
-        return y[:, np.sort(np.argsort(-y.sum(axis=0))[:_MOST_CLASSES])].astype(np.float64)
-    return ranks(number_of(targets, rows))[:, None]
-
-
-def number_of(targets: Targets, rows: np.ndarray) -> np.ndarray:
-    """A forecast has several outputs, and the first that is known stands for them."""
-    y = targets.y[rows]
-    return y[np.arange(len(y)), np.isnan(y).argmin(axis=1)]
-
-
-def ranks(values: np.ndarray) -> np.ndarray:
-    """From 0 to 1. Ties share their mean rank."""
-    _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - counts / 2)[place] / len(values)
-
-
-def some(rows: np.ndarray, most: int) -> np.ndarray:
-    """At most `most` of the rows, at random, in their order."""
-    if len(rows) <= most:
-        return rows
-    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
 
 
 def whole_groups(rows: np.ndarray, group: np.ndarray | None, most: int) -> np.ndarray:

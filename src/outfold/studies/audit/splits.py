@@ -1,4 +1,4 @@
-"""Finds undeclared groups and times, and measures what ignoring them adds to a score."""
+"""Reports dependence between rows, and measures what ignoring it adds to a score."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from outfold.engine.problem import Problem
+from outfold.splitters.dependence.find import Dependence
 from outfold.splitters.folds import Cut
 from outfold.studies.audit import likeness
 from outfold.studies.audit.findings import Finding, Level
 from outfold.studies.audit.identifiers import FEWEST_VALUES
-from outfold.studies.audit.probe import Probe, cuts_forward, cuts_of, cuts_within, folds_by, shuffled
+from outfold.studies.audit.probe import Probe, cuts_of, cuts_within, folds_by, shuffled
 from outfold.studies.audit.sample import Sample, whole_groups
 
-_MOST_CANDIDATES = 300
+_MOST_CANDIDATES, _PAIRS_LISTED = 300, 1_000
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,23 @@ class Flattery:
 Suspicion = tuple[Finding, Flattery]
 
 
+def dependence_findings(dependence: Dependence, problem: Problem, ignored: bool) -> list[Finding]:
+    """What every run finds by itself. It is a leak only where the user's own folds have `ignored` it."""
+    findings = []
+    for each in dependence.findings:
+        rows = () if each.sets is None else _pairs(each.sets, problem.table.frame.index.to_numpy() + 1)
+        examples = f" Among them are data rows {', '.join(f'{a} and {b}' for a, b in rows[:3])}." if rows else ""
+        message = f"{each.found}{examples} {'The folds that you chose ignore that.' if ignored else each.done}"
+        columns = () if each.column is None else (each.column,)
+        findings.append(Finding(each.check, "leak" if ignored else "warning", message, each.role, columns, rows))
+    return findings
+
+
 def undeclared_group(
     problem: Problem, folds: Sequence[Cut], sample: Sample, skip: Collection[str]
 ) -> Suspicion | None:
-    """The column that is most like a group, and what keeping it whole costs the run's own `folds`."""
+    """The column that is most like a group, and what keeping it whole costs the run's own `folds`. New rows
+    may well share its values, so only the user can say whether it is one."""
     repeats = (~np.isnan(sample.ordered)).sum(axis=1) - sample.distinct
     candidates = _candidates(sample, repeats >= np.clip(0.1 * len(sample.y), 20, 200), skip)
     measured = {at: likeness.of_same_value(sample, at) for at in candidates}
@@ -67,50 +81,14 @@ def undeclared_group(
     return Finding("group", level, message, fix, (name,)), flattery
 
 
-def undeclared_time(
-    problem: Problem, probe: Probe, dates: Collection[str], skip: Collection[str], grouped: bool
-) -> Suspicion | None:
-    """The column that is most like a time: a date, a counter, or one along which rows change slowly.
-
-    Where rows are `grouped`, they cluster along any column, and a random split flatters for that reason.
-    """
-    sample, values = probe.sample, probe.sample.features.values
-    change = np.diff(values, axis=0)
-    in_order = np.asarray((change >= 0).all(axis=0) | (change <= 0).all(axis=0))
-    dated = np.isin(sample.features.names, list(dates))
-    numbers = np.isin(np.arange(values.shape[1]), sample.features.numeric)
-    measured = {}
-    for at in _candidates(sample, numbers, skip, also=in_order | dated):
-        alike = likeness.of_next_value(sample, at)
-        if dated[at] or in_order[at] or (not grouped and (alike.target > 0.1 or alike.features > 0.15)):
-            measured[at] = alike
-    if not measured:
-        return None
-    at = max(measured, key=lambda at: measured[at].target + measured[at].features + 0.1 * dated[at])
-    name, alike, cuts = sample.features.columns[at].block, measured[at], cuts_forward(values[:, at])
-    # The column is left out of both, since no tree can carry its own effect beyond the values that it saw.
-    honest, flattered = (probe.score(each, [at]).skill for each in (cuts, shuffled(cuts, len(values))))
-    flattery = Flattery.of(f"forward in '{name}'", honest, flattered, sample)
-    serial = alike.target > 0.1 or (
-        in_order[at] and (alike.features > 0.15 or likeness.of_next_row(problem) > 0.1)
-    )
-    if not (dated[at] or in_order[at] or flattery.material or serial):
-        return None
-    sign = (
-        "holds dates" if dated[at] else "follows the order of the rows" if in_order[at] else "orders the rows"
-    )
-    message = (
-        f"'{name}' {sign}, like a time, and the splits ignore it. Without that column, the {sample.measure} "
-        f"is {flattery.flattered:.3f} on a random split and {flattery.honest:.3f} on a forward one."
-    )
-    fix = f"If new rows come later in it, set dataset.time={name}. If it only numbers rows, set dataset.id."
-    level: Level = "leak" if serial and flattery.material and not grouped else "warning"
-    return Finding("time", level, message, fix, (name,)), flattery
-
-
-def declared_flattery(problem: Problem, probe: Probe, cuts: Sequence[Cut], as_set: float) -> list[Flattery]:
+def flattery_avoided(
+    problem: Problem, probe: Probe, cuts: Sequence[Cut], as_set: float, found: bool
+) -> list[Flattery]:
+    """By the roles, and by respecting a dependence that was `found`."""
     roles, sample = problem.table.roles, probe.sample
-    if roles.time is not None:
+    if found:
+        split = "as the run cuts it"
+    elif roles.time is not None:
         split = f"forward in '{roles.time}'"
     elif name := roles.group or roles.slice or roles.fold:
         split = f"by '{name}'"
@@ -119,24 +97,18 @@ def declared_flattery(problem: Problem, probe: Probe, cuts: Sequence[Cut], as_se
     return [Flattery.of(split, as_set, probe.score(shuffled(cuts, len(sample.y))).skill, sample)]
 
 
-def ordered_rows(problem: Problem) -> list[Finding]:
-    """For a table that has no column to say why its neighbouring rows are alike."""
-    if (serial := likeness.of_next_row(problem)) <= 0.1:
-        return []
-    message = f"Neighbouring rows' targets correlate at about {serial:.2f}, and the splits shuffle them."
-    fix = (
-        "If the file is in the order of a time or a group, add that column as dataset.time or dataset.group."
-    )
-    return [Finding("time", "warning", message, fix)]
+def _pairs(sets: np.ndarray, row_numbers: np.ndarray) -> tuple[tuple[int, int], ...]:
+    """Each later copy, with the first row of its set."""
+    _, first, place = np.unique(sets, return_index=True, return_inverse=True)
+    later = np.flatnonzero(first[place] != np.arange(len(sets)))[:_PAIRS_LISTED]
+    return tuple(zip(row_numbers[first[place[later]]].tolist(), row_numbers[later].tolist(), strict=True))
 
 
-def _candidates(
-    sample: Sample, mask: np.ndarray, skip: Collection[str], also: np.ndarray | bool = False
-) -> list[int]:
-    found = np.flatnonzero(mask & (sample.whole | also) & (sample.distinct >= FEWEST_VALUES))
+def _candidates(sample: Sample, mask: np.ndarray, skip: Collection[str]) -> list[int]:
+    found = np.flatnonzero(mask & sample.whole & (sample.distinct >= FEWEST_VALUES))
     found = found[np.argsort(-sample.distinct[found], kind="stable")]
     columns = sample.features.columns
-    # A value that most rows have is a default, not a group or a moment.
+    # A value that most rows have is a default, not a group.
     found = found[[likeness.commonest_share(sample, int(at)) < 0.4 for at in found]]
     # A date's weekday, month and hour are not columns of the file.
     return [int(at) for at in found if columns[at].name == columns[at].block not in skip][:_MOST_CANDIDATES]

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from outfold.blending.votes import Goal, Votes
+from outfold.engine.assessment import honest_figures
 from outfold.engine.ensemble import Ensemble, average
 from outfold.engine.experiment import Experiment
 from outfold.engine.out_of_fold import OutOfFold
 from outfold.engine.runner import Runner
-from outfold.metrics.bootstrap import with_interval
 from outfold.splitters.kfold import KFold
 from outfold.studies.budget import Budget
 from outfold.studies.held_out import HeldOut
@@ -89,7 +89,8 @@ class SeedSearch:
         """Of the average of these seeds' fold models, with one head for them all."""
         head = self.experiment.head.fitted(_mean([oof.votes for oof, _ in seeds]), self._goal(seeds[0][0]))
         score, prediction = head.apply(_mean([votes for _, votes in seeds]))
-        return with_interval(self.experiment.metric, self.held.truth, score, prediction, self.held.units)
+        task, metric = self.experiment.problem.task, self.experiment.metric
+        return honest_figures(task, metric, self.held.truth, score, prediction, self.held.units)
 
     def _goal(self, oof: OutOfFold) -> Goal:
         return Goal(self.experiment.problem.task.name, self.experiment.metric, oof.truth)

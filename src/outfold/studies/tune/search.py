@@ -86,7 +86,7 @@ class Search:
 def values_by_fold(experiment: Experiment, runner: Runner) -> Iterator[tuple[float, bool]]:
     """After each fold, the metric so far, and whether that fold was the last."""
     problem, head, metric = experiment.problem, experiment.head, experiment.metric
-    folds, fits = problem.folds(experiment.splitter), dict[FitName, Fit]()
+    folds, fits = experiment.folds, dict[FitName, Fit]()
     for number, fold in enumerate(folds):
         fitted = runner.fit(problem, [fold], experiment.models, experiment.seeds)
         fits |= {name._replace(fold=number): fit for name, fit in fitted.items()}

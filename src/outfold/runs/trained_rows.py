@@ -1,0 +1,77 @@
+"""Remembers what a run was trained on, so that `evaluate` can leave those rows out of its score."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from outfold.data.horizon import as_numbers, label_end_times
+from outfold.data.table import Table, Targets
+from outfold.splitters.dependence.copies import expected_repeats, identifying_columns, row_keys
+from outfold.splitters.dependence.evidence import Evidence
+from outfold.splitters.dependence.find import Dependence
+
+_COINCIDENCE = 0.001  # a row that chance would repeat less often than this is known by its features alone
+
+
+@dataclass(frozen=True)
+class TrainedRows:
+    """For a table without a time: a hash of each row, from which the row cannot be read back."""
+
+    columns: list[str]  # the features that are hashed. An id may be written anew
+    distinctive: np.ndarray
+    common: np.ndarray  # of the rows that new ones may equal by chance, with their labels
+
+    @classmethod
+    def of(cls, table: Table, targets: Targets, rows: np.ndarray, dependence: Dependence) -> Self:
+        evidence = Evidence.of(table, targets, rows, (), table.frame[[]])
+        columns, values = identifying_columns(evidence), evidence.features.values
+        keys = row_keys(values, columns)
+        rare = expected_repeats(values, columns) < _COINCIDENCE
+        # Columns that go together make a row less rare than it seems. Its repeats in training show that.
+        has_copies = any(each.check == "duplicates" for each in dependence.findings)
+        if not has_copies and pd.Series(keys[rare]).duplicated().sum() > 0.05 * rare.sum():
+            rare[:] = False
+        names = [table.features.columns[at].name for at in columns]
+        return cls(names, np.unique(keys[rare]), np.sort(_with_label(keys, evidence.label)[~rare]))
+
+    def recognise(self, table: Table, label: np.ndarray) -> np.ndarray:
+        """A mask of the table's rows that were trained on."""
+        keys = row_keys(table.features.values, [table.features.names.index(name) for name in self.columns])
+        trained, labelled = np.isin(keys, self.distinctive), pd.Series(_with_label(keys, label))
+        # Only their number tells common rows from new ones: if all are there, that many of each are left out.
+        in_training = np.searchsorted(self.common, labelled, "right") - np.searchsorted(self.common, labelled)
+        matched = labelled.groupby(labelled).cumcount().to_numpy() < in_training
+        everything = len(self.common) and matched.sum() == len(self.common)
+        with_rare_ones = trained.any() and trained.mean() > 0.01
+        return trained | matched if everything and not len(self.distinctive) or with_rare_ones else trained
+
+
+@dataclass(frozen=True)
+class TrainedPeriod:
+    """For a table with a time. Dates are in seconds since 1970."""
+
+    last_time: float
+    labels_end: float  # the latest time that a training label may reach
+    horizon: int | None  # where labels last a count of times: no more than so many new ones overlap them
+
+    @classmethod
+    def of(cls, table: Table, rows: np.ndarray, dependence: Dependence) -> Self:
+        time, stated = as_numbers(table.frame[table.roles.time]), table.roles.horizon
+        times, last = np.unique(time), float(time[rows].max())
+        count = min(max(stated if isinstance(stated, int) else 0, dependence.overlap), len(times) - 1)
+        end = last + float(np.max(times[count:] - times[: len(times) - count]))
+        if isinstance(stated, str):
+            return cls(last, max(end, float(as_numbers(label_end_times(table))[rows].max())), None)
+        return cls(last, end, count)
+
+    def recognise(self, table: Table, label: np.ndarray) -> np.ndarray:
+        """A mask of the table's rows that are no later than training, or whose labels overlap its labels."""
+        time = as_numbers(table.frame[table.roles.time])
+        later = np.unique(time[(time > self.last_time) & (time <= self.labels_end)])
+        return time <= np.max(later[: self.horizon], initial=self.last_time)
+
+
+def _with_label(keys: np.ndarray, label: np.ndarray) -> np.ndarray:
+    return keys + row_keys(label.astype(np.float32)[:, None], [0]) * np.uint64(3)

@@ -1,0 +1,31 @@
+"""K-fold for rows that have an order, but no direction in which new rows come."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from outfold.splitters.folds import Cut, Population
+from outfold.splitters.kfold import check_fold_count
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Each fold is one unbroken stretch of the order, and trains on what lies a gap or more away from it.
+
+    fold 0  vvv .........
+    fold 1  .. vvv ......     v validates, . trains, blank is the gap
+    fold 2  ..... vvv ...
+    """
+
+    folds: int
+
+    def split(self, population: Population) -> list[Cut]:
+        rows, structure = population.rows, population.structure
+        assert structure.position is not None
+        _, place, sizes = np.unique(structure.position[rows], return_inverse=True, return_counts=True)
+        check_fold_count(self.folds, len(sizes), "groups")
+        fold = ((np.cumsum(sizes) - sizes / 2) * self.folds // len(rows))[place]
+        if len(np.unique(fold)) < self.folds:  # a few large slices, so each counts as one
+            fold = place * self.folds // len(sizes)
+        stretches = [(rows[fold != number], rows[fold == number]) for number in range(self.folds)]
+        return [(structure.apart_from(others, valid), valid) for others, valid in stretches]
