@@ -55,12 +55,12 @@ def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
         (*dataset.notes, *_notes(problem, dependence)),
     )
     experiment.check()
-    if isinstance(splitter, ByRoles) or not dependence.unstated:
-        notes = [f"{each.found} {each.done} {each.role}" for each in dependence.findings]
-        return replace(experiment, notes=(*experiment.notes, *notes, *_unvalidated_groups(experiment)))
-    if all(dependence.respected_by(fold.train, fold.valid) for fold in experiment.folds):
-        return experiment
-    return _with_careful_twin(experiment, config, dependence)
+    unstated = [] if isinstance(splitter, ByRoles) else dependence.unstated
+    notes = [f"{each.found} {each.done} {each.role}" for each in dependence.findings if each not in unstated]
+    experiment = replace(experiment, notes=(*experiment.notes, *notes, *_unvalidated_groups(experiment)))
+    if unstated and not all(dependence.respected_by(fold.train, fold.valid) for fold in experiment.folds):
+        return _with_careful_twin(experiment, config)
+    return experiment
 
 
 def build_models(config: Mapping[str, Any], task: Task) -> dict[str, Model]:
@@ -123,9 +123,9 @@ def _unvalidated_groups(experiment: Experiment) -> list[str]:
     ]
 
 
-def _with_careful_twin(experiment: Experiment, config: Mapping[str, Any], dependence: Dependence) -> Experiment:
+def _with_careful_twin(experiment: Experiment, config: Mapping[str, Any]) -> Experiment:
     """For a splitter that the user named, and that ignores a dependence."""
-    structure, task, name = dependence.careful, experiment.problem.task, experiment.metric.name
+    structure, task, name = experiment.dependence.careful, experiment.problem.task, experiment.metric.name
     careful = replace(
         experiment,
         problem=replace(experiment.problem, structure=structure),
@@ -136,7 +136,7 @@ def _with_careful_twin(experiment: Experiment, config: Mapping[str, Any], depend
     notes = [
         f"{each.found} The folds that you chose ignore that, so their {name} is not an honest score. "
         f"{name}_careful comes from folds that respect it. {each.role}"
-        for each in dependence.unstated
+        for each in experiment.dependence.unstated
     ]
     return replace(experiment, careful=careful, notes=(*experiment.notes, *notes))
 
@@ -160,7 +160,7 @@ def _notes(problem: Problem, dependence: Dependence) -> list[str]:
     notes = [f"{blank:,} rows with {problem.task.unlabelled} were left out."] if blank else []
     if weightless:
         notes.append(f"{weightless:,} rows of weight 0 were left out.")
-    if roles.time is not None and roles.horizon is None and not dependence.findings:
+    if roles.time is not None and roles.horizon is None and dependence.overlap < problem.structure.gap:
         notes.append(
             f"dataset.horizon is not set, so every split leaves a gap of {problem.structure.gap:,} times, "
             "2% of all. Set it to how many times a label looks ahead."

@@ -40,12 +40,12 @@ class TrainedRows:
         """A mask of the table's rows that were trained on."""
         keys = row_keys(table.features.values, [table.features.names.index(name) for name in self.columns])
         trained, labelled = np.isin(keys, self.distinctive), pd.Series(_with_label(keys, label))
-        # Only their number tells common rows from new ones: if all are there, that many of each are left out.
+        # Only their number tells common rows from new ones. Where the table plainly holds training rows, as many
+        # of each are left out as training had.
         in_training = np.searchsorted(self.common, labelled, "right") - np.searchsorted(self.common, labelled)
         matched = labelled.groupby(labelled).cumcount().to_numpy() < in_training
-        everything = len(self.common) and matched.sum() == len(self.common)
-        with_rare_ones = trained.any() and trained.mean() > 0.01
-        return trained | matched if everything and not len(self.distinctive) or with_rare_ones else trained
+        overlaps = trained.mean() > 0.01 or matched.sum() == len(self.common) > len(self.distinctive)
+        return trained | matched if overlaps else trained
 
 
 @dataclass(frozen=True)

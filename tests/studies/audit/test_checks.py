@@ -22,8 +22,9 @@ def experiment_of(frame, *words):
     return build_experiment(config, load_dataset(config, frame))
 
 
-def audit(frame, new=None, **roles):
+def audit(frame, new=None, splitter="auto", **roles):
     words = [f"dataset.{role}={name}" for role, name in {"target": "y", **roles}.items()]
+    words.append(f"splitter={splitter}")
     return audit_experiment(experiment_of(frame, "dataset=file", "model=lightgbm", *words), new, (), print)
 
 
@@ -108,9 +109,10 @@ def test_the_last_price_is_no_leak_of_the_next(make_table, rng):
 def test_duplicates_are_named_by_row(make_table):
     frame = make_table(600)
     frame = pd.concat([frame, frame.head(60)], ignore_index=True).assign(number=range(660))
-    (finding,) = audit(frame).leaks
+    assert ("duplicates",) in found(audit(frame)) and not audit(frame).leaks
+    (finding,) = audit(frame, splitter="kfold").leaks
     assert finding.check == "duplicates"
-    assert len(finding.rows) > 60
+    assert len(finding.rows) == 60
     assert {abs(one - other) for one, other in finding.rows} == {600}
 
 
@@ -120,8 +122,8 @@ def test_near_twins_leak_unless_a_group_holds_them(make_table, task, rng):
     twins = frame.head(100).copy()
     twins[list("abcd")] += rng.normal(0, 0.005, (100, 4))
     frame = pd.concat([frame, twins], ignore_index=True)
-    assert leaks(audit(frame, ignore="source")) == [("twins",)]
-    assert not audit(frame, group="source").leaks
+    assert leaks(audit(frame.drop(columns="source"), splitter="kfold")) == [("twins",)]
+    assert not audit(frame, splitter="kfold", group="source").leaks
 
 
 @pytest.mark.parametrize("noise", [0, 2])
@@ -135,8 +137,8 @@ def test_rows_that_coincide_are_no_twins(rng, noise):
 def test_an_undeclared_group_is_named_and_declaring_it_is_the_fix(rng, spell):
     frame = patients(rng)
     frame["patient"] = frame["patient"].map(spell)
-    assert leaks(audit(frame)) == [("group", "patient")]
-    assert "dataset.group=patient" in quick_findings(experiment_of(frame).problem)[0]
+    assert leaks(audit(frame, splitter="kfold")) == [("group", "patient")]
+    assert "dataset.group=patient" in audit(frame).findings[0].fix and not audit(frame).leaks
     declared = audit(frame, group="patient")
     assert not declared.leaks
     assert declared.flattery[0].honest < 0.7 < 0.8 < declared.flattery[0].flattered
@@ -151,7 +153,9 @@ def test_a_strong_category_is_no_leak(make_table, rng):
 def test_an_undeclared_time_is_found_in_a_shuffled_file(make_table, rng):
     frame = make_table(3000).assign(tick=range(3000), y=np.repeat(rng.integers(2, size=150), 20))
     frame[["a", "b"]] = rng.normal(size=(3000, 2)).cumsum(axis=0)
-    assert ("time", "tick") in leaks(audit(frame.sample(frac=1, random_state=0)))
+    assert ("time", "tick") in leaks(audit(frame.sample(frac=1, random_state=0), splitter="kfold"))
+    careful = audit(frame)
+    assert not careful.leaks and careful.flattery[0].honest < 0.6 < 0.8 < careful.flattery[0].flattered
     assert ("time",) in found(audit(frame.drop(columns="tick")))
     assert not audit(frame, time="tick").leaks
 

@@ -12,7 +12,8 @@ from outfold.splitters.dependence.evidence import Evidence, looks_like_id, some
 _TELLING_SHARE = 0.015  # of the labels' variance, that a row's copies give away
 _FEWEST_COPIES = 12
 _COINCIDENCE = 0.25  # rows that chance would repeat more often than this are not copies
-_QUERIES, _PARTS, _COLUMNS, _NEIGHBOURS = 400, 32, 16, 5
+_QUERIES, _PARTS, _COLUMNS, _NEIGHBOURS = 1_000, 32, 16, 5
+_MOST_PAIRS = 30_000_000
 _RADII = (0.01, 0.02, 0.04, 0.08, 0.13, 0.2)  # times the distance to an ordinary neighbour
 
 
@@ -96,7 +97,7 @@ def _if_telling(codes: np.ndarray, outcome: np.ndarray) -> np.ndarray | None:
 
 def _twin_radius(scaled: np.ndarray, outcome: np.ndarray) -> float:
     """The distance within which twins lie, or 0 if a sample of the rows has none."""
-    queries = some(np.arange(len(scaled)), _QUERIES)
+    queries = some(np.arange(len(scaled)), max(min(_QUERIES, _MOST_PAIRS // len(scaled)), 200))
     nearest = _nearest_in_parts(scaled, queries)
     distance = np.linalg.norm(scaled[nearest] - scaled[queries, None], axis=2)
     closest, ordinary = distance.min(axis=1), np.median(distance, axis=1)
@@ -109,7 +110,7 @@ def _twin_radius(scaled: np.ndarray, outcome: np.ndarray) -> float:
     apart = ((outcome[nearest] - outcome[queries, None]) ** 2).sum(axis=2)[twin]
     from_twin, from_others = apart[np.arange(len(apart)), distance[twin].argmin(axis=1)], apart.mean(axis=1)
     gain = from_others - from_twin
-    if from_twin.mean() >= 0.25 * from_others.mean() or gain.mean() < 3 * gain.std() / np.sqrt(len(gain)):
+    if from_twin.mean() >= 0.25 * from_others.mean() or gain.mean() < 2 * gain.std() / np.sqrt(len(gain)):
         return 0.0
     return 1.5 * float(np.quantile(closest[twin], 0.9))
 

@@ -30,7 +30,7 @@ _WIDEST_GAP, _WIDEST_GAP_OF_BLOCKS = 0.15, 0.05
 _FEWEST_TIMES, _FIRST_TRAINING = 15, 0.25  # for forward folds, and the share of them that the first trains on
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finding:
     """Each sentence is for the user."""
 
@@ -78,10 +78,12 @@ def find_dependence(
     if len(rows) < _FEWEST_ROWS or targets.task == "forecast":  # a forecast knows where its labels end
         return Dependence(stated, stated)
     search = _Search(table, rows, Evidence.of(table, targets, rows, dates, unused), stated, [])
-    if stated.time is not None:
-        overlap = search.measure_overlap()
-        return Dependence(search.structure, search.structure, tuple(search.findings), overlap)
+    overlap = 0 if stated.time is None else search.measure_overlap()
+    stated = search.structure
     search.keep_together(exact_copies(search.evidence), "duplicates")
+    if stated.time is not None:
+        search.keep_twins_together()
+        return Dependence(stated, search.structure, tuple(search.findings), overlap)
     order = search.slice_order() or column_order(search.evidence, search.group, search.series)
     if order is None:
         search.keep_clusters_whole()
@@ -89,8 +91,7 @@ def find_dependence(
     if order is not None:
         search.respect(order)
     else:
-        if not search.findings:  # along an order or in a cluster, neighbours pass for twins
-            search.keep_together(near_copies(search.evidence), "twins")
+        search.keep_twins_together()
         search.keep_slices_in_order()
     return Dependence(stated, search.structure, tuple(search.findings))
 
@@ -129,12 +130,23 @@ class _Search:
         return overlap
 
     def keep_together(self, codes: np.ndarray | None, check: Literal["duplicates", "twins"]) -> None:
-        if codes is None or not self._join(sets := self._for_all_rows(codes, apart=True)):
+        if codes is None:
             return
+        sets, time = self._for_all_rows(codes, apart=True), self.structure.time
+        if (time is not None and np.array_equal(first_of(sets, time)[sets], time)) or not self._join(sets):
+            return  # the roles keep them together anyway
         copies = "an exact copy" if check == "duplicates" else "a near twin"
         found = f"{np.sum(np.bincount(codes)[codes] > 1):,} rows have {copies} with the same label."
         role = "Remove the copies, or give them one value of a column and set it as dataset.group."
         self.findings.append(Finding(check, None, found, "Copies stay in one fold.", role, sets))
+
+    def keep_twins_together(self) -> None:
+        """Rows of one cluster, or of neighbouring times, pass for twins, and are already kept apart."""
+        if any(each.check == "group" for each in self.findings) or (codes := near_copies(self.evidence)) is None:
+            return
+        twins, time = np.bincount(codes)[codes] > 1, self._of_rows(self.structure.time)
+        if time is None or not is_compact(np.unique(codes[twins], return_inverse=True)[1], time[twins]):
+            self.keep_together(codes, "twins")
 
     def keep_clusters_whole(self) -> None:
         if self.table.roles.group or self.table.roles.slice or (key := cluster_key(self.evidence)) is None:

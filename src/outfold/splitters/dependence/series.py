@@ -39,16 +39,16 @@ def detrended(values: np.ndarray, time: np.ndarray, series: np.ndarray) -> np.nd
     return values - means_by(series, values)[series]
 
 
-def follows_lookalikes(evidence: Evidence, time: np.ndarray) -> bool:
-    """For series that no column names: whether a row shares its label with the most similar row of the next
-    time, more than with that of a far time."""
-    times, order = time.max() + 1, np.argsort(time, kind="stable")
-    if times < _FEWEST_ROWS or len(time) < 5 * times or not evidence.scaled_features(slice(1)).size:
+def follows_lookalikes(evidence: Evidence, time: np.ndarray, lag: int = 1) -> bool:
+    """For series that no column names: whether a row shares its label with the most similar row `lag` times
+    later, more than with that of a far time. `time` skips no code."""
+    times = time.max() + 1
+    far = max(times // 25, 3 * lag + 5)
+    if times < far + _FEWEST_ROWS or len(time) < 5 * times or not evidence.scaled_features(slice(1)).size:
         return False
-    starts, far = np.searchsorted(time[order], np.arange(times + 1)), max(times // 25, 8)
-    gains = []
+    order, starts, gains = np.argsort(time, kind="stable"), np.append(0, np.cumsum(np.bincount(time))), []
     for now in some(np.arange(times - far), _MOST_TIMES):
-        asking, *others = (order[starts[at] : starts[at + 1]][:_MOST_SERIES] for at in now + np.array([0, 1, far]))
+        asking, *others = (order[starts[at] : starts[at + 1]][:_MOST_SERIES] for at in now + np.array([0, lag, far]))
         asking = asking[:_MOST_ASKING]
         near, distant = (_distance_to_lookalike(evidence, asking, rows) for rows in others)
         gains.append(distant - near)
@@ -72,6 +72,11 @@ def label_overlap(evidence: Evidence, time: np.ndarray, series: np.ndarray | Non
         if means.var() >= _LEAST_CORRELATION * evidence.outcome.var():
             first = order[np.searchsorted(time[order], times)]
             found.append((_overlap(means, times, np.zeros(len(times)), gap), first))
+    if series is None and not any(length for length, _ in found):
+        lag = gap + 1
+        while follows_lookalikes(evidence, moment, lag):
+            lag *= 2
+        found.append((int(_MARGIN * lag) if lag > gap + 1 else 0, order[-_MOST_ROWS:]))
     return max((length for length, rows in found if length and _unexplained(evidence, rows)), default=0)
 
 
