@@ -27,9 +27,12 @@ known: []  # columns whose future values `predict` will be given; the time colum
 
 # Only for files that leave a doubt.
 categorical: []  # columns to read as categories, whatever they look like
+coerce: []  # columns in which a cell that is no number, date or time is a blank
+header: null  # false: the first row is data, and the columns are column_1, column_2, ...
 rename: []  # [[old,new], ...]
 encoding: null
 separator: null
 decimal: null
 date_format: null
+timezone: null  # such as Europe/Berlin; unset, that of each column of dates
 sheet: null

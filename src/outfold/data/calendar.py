@@ -6,6 +6,9 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
+from outfold.data.files.zones import localized
+from outfold.data.times import clock_times
+
 _DAY = 86_400.0
 # For a step of so many seconds, the steps in the cycle that is likeliest to matter.
 _SEASONS = {900.0: 96, 1800.0: 48, 3600.0: 24, 7 * _DAY: 52}
@@ -21,6 +24,7 @@ class Calendar:
 
     @classmethod
     def fit(cls, times: np.ndarray) -> Self:
+        """`times` are numbers, or dates as local clocks show them."""
         times = np.unique(times)
         if times.dtype.kind != "M":
             return cls("number", float(np.median(np.diff(times))) if len(times) > 1 else 1.0)
@@ -56,6 +60,15 @@ class Calendar:
         return np.column_stack(
             [each.where(~index.is_month_end, each + pd.offsets.MonthEnd(0)) for each in later]
         )
+
+    def following(self, times: pd.Index, steps: int) -> pd.Index:
+        """`after`, flattened, for times that may have a zone. Days keep their hour when the clocks change."""
+        if (zone := getattr(times, "tz", None)) is None:
+            return pd.Index(self.after(times.to_numpy(), steps).ravel())
+        if self.unit == "seconds" and self.step < _DAY:
+            in_utc = self.after(times.tz_convert(None).to_numpy(), steps)
+            return pd.DatetimeIndex(in_utc.ravel(), tz="UTC").tz_convert(zone)
+        return localized(pd.DatetimeIndex(self.after(clock_times(times), steps).ravel()), zone)
 
     def days_between(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """Trading days from `start` to `end`; for times that are numbers, their difference."""

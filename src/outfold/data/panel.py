@@ -9,6 +9,7 @@ from outfold.data.calendar import Calendar
 from outfold.data.checks import refuse_rows
 from outfold.data.schema import LARGEST
 from outfold.data.table import Table
+from outfold.data.times import clock_times
 from outfold.errors import UserError
 
 # How much of its weight a smoothed level leaves to earlier rows; 0 is the last value.
@@ -19,7 +20,7 @@ _LEVEL_ROWS = 12
 class Panel:
     """All arrays are sorted by series, then time. `unsorted` puts them back in the table's order.
 
-    Only `lead`, `ahead` and `next_times` look past a row's time.
+    Dates are as local clocks show them. Only `lead`, `ahead` and `next_times` look past a row's time.
     """
 
     def __init__(self, table: Table) -> None:
@@ -44,18 +45,24 @@ class Panel:
 
     def role(self, role: str) -> np.ndarray | None:
         column = self.table.column(role)
-        return None if column is None else column.to_numpy()[self.order]
+        return None if column is None else clock_times(column)[self.order]
 
     @cached_property
     def times(self) -> np.ndarray:
-        return self.table.frame[self.table.roles.time].to_numpy()[self.order]
+        return clock_times(self.table.frame[self.table.roles.time])[self.order]
+
+    @cached_property
+    def distinct_times(self) -> pd.Index:
+        """In order, and with their zone. `time` holds positions in these."""
+        return pd.Index(self.table.frame[self.table.roles.time]).unique().sort_values()
 
     def observed(self, name: str) -> np.ndarray:
         """A target or feature. What is infinite or huge counts as blank."""
         if name in self.table.frame:
             values = self.table.frame[name].to_numpy(np.float64, na_value=np.nan)
         else:
-            values = self.table.features.values[:, self.table.features.names.index(name)].astype(np.float64)
+            features, at = self.table.features, self.table.features.names.index(name)
+            values = features.values[:, at].astype(np.float64) + features.columns[at].origin
         return np.where(np.abs(values) < LARGEST, values, np.nan)[self.order]
 
     def filled(self, name: str) -> np.ndarray:
@@ -100,12 +107,11 @@ class Panel:
 
     def next_times(self, calendar: Calendar, steps: int) -> np.ndarray:
         """(rows, steps). They are the table's own next times only if those are known in advance."""
-        times, roles = np.unique(self.times), self.table.roles
+        times, roles = self.distinct_times, self.table.roles
         if roles.time not in roles.known:
-            return calendar.after(times, steps)[self.time]
-        return np.append(times, calendar.after(times[-1:], steps))[
-            self.time[:, None] + np.arange(1, steps + 1)
-        ]
+            return clock_times(calendar.following(times, steps)).reshape(-1, steps)[self.time]
+        extended = clock_times(times.append(calendar.following(times[-1:], steps)))
+        return extended[self.time[:, None] + np.arange(1, steps + 1)]
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Over the row's session."""

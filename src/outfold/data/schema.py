@@ -1,8 +1,9 @@
 """Turns a file's columns into a Table, in the same way at training and ever after."""
 
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self, TypeAlias
@@ -11,9 +12,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from outfold.data.files import ColumnFormat, Loaded, ReadOptions, read_table
+from outfold.data.files import ColumnFormat, Loaded, ReadOptions, find_column, read_table
+from outfold.data.files.headers import NO_HEADER
+from outfold.data.precision import Shift, fit_shifts
 from outfold.data.roles import Roles
 from outfold.data.table import Column, Features, Table, row_chunks
+from outfold.data.times import clock_times
 from outfold.errors import UserError, nearest
 
 Source: TypeAlias = str | Path | pd.DataFrame
@@ -55,14 +59,15 @@ class Schema:
     formats: dict[str, ColumnFormat]
     inputs: tuple[str, ...]  # the file's columns that become features
     vocabularies: dict[str, tuple[str, ...]]
+    shifts: tuple[tuple[str, Shift], ...] = ()  # for the inputs whose values float32 would merge
 
     @classmethod
     def infer(cls, loaded: Loaded, roles: Roles, options: ReadOptions) -> Self:
         roles = roles.matched_to(list(loaded.frame))
-        for name in options.text:
-            if name not in loaded.frame:
+        for key, names in ("categorical", options.text), ("coerce", options.coerce):
+            for name in (name for name in names if name not in loaded.frame):
                 raise UserError(
-                    f"dataset.categorical: the table has no column '{name}'. {nearest(name, loaded.frame)}"
+                    f"dataset.{key}: the table has no column '{name}'. {nearest(name, loaded.frame)}"
                 )
         taken = {*roles.columns, *roles.ignore}
         inputs = tuple(name for name in loaded.frame if name not in taken)
@@ -72,14 +77,21 @@ class Schema:
         vocabularies = {
             name: _repeated_words(loaded.frame[name]) for name in inputs if formats[name].kind == "text"
         }
-        return cls(roles, options, formats, inputs, vocabularies)
+        shifts = fit_shifts(loaded.frame, [name for name in inputs if formats[name].kind == "number"])
+        for name in inputs:
+            if formats[name].kind == "date" and (shift := Shift.fit(_days(loaded.frame[name]), is_date=True)):
+                shifts[name] = shift
+        return cls(roles, options, formats, inputs, vocabularies, tuple(shifts.items()))
 
     @cached_property
     def _columns(self) -> tuple[Column, ...]:
         columns = [Column(name, name, categories=self._categories(name)) for name in self._plain]
         for name in self._dates:
             columns += [Column(name + part, name) for part in _DATE_PARTS]
-        return tuple(columns)
+        origins = {name: shift.origin for name, shift in self.shifts}
+        return tuple(
+            replace(each, origin=origins[each.name]) if each.name in origins else each for each in columns
+        )
 
     @cached_property
     def _dates(self) -> list[str]:
@@ -96,7 +108,8 @@ class Schema:
     @cached_property
     def _codes(self) -> dict[str, dict[str, int]]:
         return {
-            name: {word: at for at, word in enumerate(words)} for name, words in self.vocabularies.items()
+            name: {fold_case(word): at for at, word in enumerate(words)}
+            for name, words in self.vocabularies.items()
         }
 
     def _categories(self, name: str) -> int:
@@ -107,11 +120,14 @@ class Schema:
         require_columns(frame, self.inputs)
         values = np.empty((len(frame), len(self._columns)), np.float32)
         self._encode_numbers(frame, values, repairs)
+        shifts: dict[str, Callable[[pd.Series], np.ndarray]] = dict(self.shifts)
+        for name in shifts.keys() - self._dates:
+            values[:, self._plain.index(name)] = shifts[name](frame[name]).clip(-LARGEST, LARGEST)
         for name in self.vocabularies:
             values[:, self._plain.index(name)] = self._encode_words(frame[name], name, repairs)
         for at, name in enumerate(self._dates):
-            start, dates = len(self._plain) + at * len(_DATE_PARTS), frame[name].dt
-            days = (frame[name] - pd.Timestamp("2000-01-01")) / pd.Timedelta(days=1)
+            start, column = len(self._plain) + at * len(_DATE_PARTS), self._as_trained(frame[name])
+            days, dates = shifts.get(name, np.asarray)(_days(column)), column.dt
             parts = [days, dates.weekday, dates.month, dates.hour + dates.minute / 60]
             values[:, start : start + len(parts)] = np.column_stack(parts)
         with_roles = {name: self._role_column(frame[name]) for name in self.roles.columns if name in frame}
@@ -139,26 +155,63 @@ class Schema:
 
     def _role_column(self, column: pd.Series) -> pd.Series:
         names_a_set = any(column.name == getattr(self.roles, role) for role in _NAMING_ROLES)
-        if names_a_set and column.name != self.roles.id and self.formats[str(column.name)].kind == "text":
+        if names_a_set and column.name != self.roles.id and column.dtype.kind == "O":
             return column.astype("string[pyarrow]").str.lower()
+        return self._as_trained(column)
+
+    def _as_trained(self, column: pd.Series) -> pd.Series:
+        """Dates with a zone in UTC, if training's had none: in a blend, one reading serves several runs."""
+        trained = self.formats.get(str(column.name))
+        if isinstance(column.dtype, pd.DatetimeTZDtype) and trained and trained.zone is None:
+            return column.dt.tz_convert(None)
         return column
 
 
-def load_table(source: Source, roles: Roles, options: ReadOptions) -> tuple[Table, Schema, list[str]]:
-    """Read a training table. Returns it, the schema that reads later files alike, and notes."""
-    loaded = read_table(
-        source,
-        options,
-        verbatim=[roles.id] if roles.id and roles.id != roles.time else [],
-        skip=[name for name in roles.ignore if name not in roles.columns],
-    )
-    schema, repairs = Schema.infer(loaded, roles, options), Repairs.none()
+def load_table(
+    source: Source, roles: Roles, options: ReadOptions, saved: Schema | None = None
+) -> tuple[Table, Schema, list[str]]:
+    """Read a training table. Returns it, the schema that reads later files alike, and notes.
+
+    With the `saved` schema of a run, the table is read as that run read it.
+    """
+    if saved is None:
+        loaded, schema = _read_first_time(source, roles, options)
+    else:
+        ids = [name for name in [saved.roles.id] if name and name not in saved.formats]
+        loaded, schema = read_table(source, saved.options, saved.formats, ids), saved
+        require_columns(loaded.frame, saved.roles.columns)
+    repairs = Repairs.none()
     table = schema.encode(loaded.frame, repairs)
     repairs.unseen.clear()
     notes = [*loaded.notes, *repairs.notes]
     del loaded
     pa.default_memory_pool().release_unused()  # or Arrow keeps the file's size for the whole run
     return table, schema, notes
+
+
+def _read_first_time(source: Source, roles: Roles, options: ReadOptions) -> tuple[Loaded, Schema]:
+    measured = (*roles.target, roles.time, roles.expiry, roles.slice, roles.weight, roles.fold, *options.text)
+    naming = filter(None, (roles.group, roles.series, roles.product))
+    loaded = read_table(
+        source,
+        options,
+        verbatim=[roles.id] if roles.id and roles.id != roles.time else [],
+        skip=[name for name in roles.ignore if name not in roles.columns],
+        as_written=[name for name in naming if not find_column(name, [*set(filter(None, measured))])],
+    )
+    try:
+        schema = Schema.infer(loaded, roles, options)
+    except UserError as error:  # a column is not found
+        raise UserError(f"{error} {NO_HEADER}") if NO_HEADER in "".join(loaded.notes) else error from None
+    # A time of day is an amount only as a feature: as a target it is a class, and it cannot order days.
+    named = (*schema.roles.target, schema.roles.time)
+    if clocks := [name for name, each in schema.formats.items() if name in named and each.kind == "time"]:
+        return _read_first_time(source, roles, replace(options, text=(*options.text, *clocks)))
+    return loaded, schema
+
+
+def _days(dates: pd.Series) -> pd.Series:
+    return (pd.Series(clock_times(dates)) - pd.Timestamp("2000-01-01")) / pd.Timedelta(days=1)
 
 
 def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
@@ -174,7 +227,7 @@ def fold_case(value: object) -> str:
     """One spelling for values that people take to be the same: Yes and yes, 1 and 1.0."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
-    return str(value).strip().casefold()
+    return unicodedata.normalize("NFC", str(value).strip().casefold())
 
 
 def _repeated_words(column: pd.Series) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ class Column:
     block: str  # columns of one block are dropped, and explained, together
     kind: str = "raw"  # what made it, so that later steps and models can pick theirs
     categories: int = 0  # if not 0, the values are codes below this number
+    origin: float = 0.0  # what was subtracted from the file's values, so that float32 keeps them apart
 
 
 @dataclass(frozen=True)

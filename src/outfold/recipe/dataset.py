@@ -20,9 +20,10 @@ from outfold.tasks.forecast import DEFAULT_HORIZON
 from outfold.tasks.task import Task
 
 _TASK_KEYS = ("task", "positive", "above")
-_READING_KEYS = ("encoding", "separator", "decimal", "date_format", "sheet")
+_READING_KEYS = ("encoding", "separator", "decimal", "date_format", "timezone", "sheet")
+_OTHER_KEYS = ("path", "header", "rename", "categorical", "coerce", "holdout")
 _ROLE_KEYS = tuple(field.name for field in fields(Roles))
-_KEYS = (*_ROLE_KEYS, *_TASK_KEYS, *_READING_KEYS, "path", "rename", "categorical", "holdout")
+_KEYS = (*_ROLE_KEYS, *_TASK_KEYS, *_READING_KEYS, *_OTHER_KEYS)
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,20 @@ class Dataset:
     notes: tuple[str, ...]
 
 
-def load_dataset(config: Mapping[str, Any], frame: pd.DataFrame | None = None) -> Dataset:
-    """`config` is a run's whole config. A `frame` stands in for the file."""
+def load_dataset(
+    config: Mapping[str, Any], frame: pd.DataFrame | None = None, saved: Schema | None = None
+) -> Dataset:
+    """`config` is a run's whole config. A `frame` stands in for the file.
+
+    With the `saved` schema of a finished run, the table is read as it was then.
+    """
     node = config["dataset"]
     keys = {key: node.get(key) for key in _TASK_KEYS} | {"metric": config["metric"]}
     choice = call(TaskChoice, keys | config["task"], "task")
-    roles, options = _roles(node), _read_options(node)
+    roles, options = (saved.roles, saved.options) if saved else (_roles(node), _read_options(node))
     if choice.forecast is not None and roles.horizon is None:
         roles = replace(roles, horizon=DEFAULT_HORIZON)
-    table, schema, notes = load_table(source_of(node) if frame is None else frame, roles, options)
+    table, schema, notes = load_table(source_of(node) if frame is None else frame, roles, options, saved)
     check_table(table)
     task, held = choice.settle(table), np.zeros(0, np.int64)
     notes += task.table_notes(table)
@@ -72,14 +78,17 @@ def source_of(node: Mapping[str, Any]) -> Source:
 def _roles(node: Mapping[str, Any]) -> Roles:
     if node["target"] in (None, []):
         raise UserError("No column is given to predict. Set dataset.target=COLUMN.")
-    if isinstance(node["horizon"], int) and (node["horizon"] < 0 or node["time"] is None):
-        raise UserError("dataset.horizon counts times, so it must be 0 or more and needs dataset.time.")
+    horizon = node["horizon"]
+    if (isinstance(horizon, int) and horizon < 0) or (horizon is not None and node["time"] is None):
+        raise UserError(
+            "dataset.horizon looks ahead in time, so it must be 0 or more and needs dataset.time."
+        )
     for role in (single := (*ONE_COLUMN, *ONE_FEATURE)):
         if isinstance(node[role], list):
             raise UserError(f"dataset.{role} takes one column, not {node[role]}. Combine them into one.")
     named = {role: None if node[role] is None else str(node[role]) for role in single}
     listed = {role: _names(node[role]) for role in MANY_COLUMNS}
-    return call(Roles, named | listed | {"horizon": node["horizon"]}, "dataset")
+    return call(Roles, named | listed | {"horizon": horizon}, "dataset")
 
 
 def _read_options(node: Mapping[str, Any]) -> ReadOptions:
@@ -88,9 +97,12 @@ def _read_options(node: Mapping[str, Any]) -> ReadOptions:
         raise UserError(
             f"dataset.rename is {pairs}. Give pairs, as in dataset.rename=[[old,new],[old2,new2]]."
         )
-    settings: dict[str, Any] = {key: None if node[key] is None else str(node[key]) for key in _READING_KEYS}
+    settings: dict[str, Any] = {
+        key: None if node.get(key) is None else str(node[key]) for key in _READING_KEYS
+    }
     rename = tuple((str(old), str(new)) for old, new in pairs)
-    return ReadOptions(**settings, rename=rename, text=_names(node["categorical"]))
+    text, coerce = _names(node["categorical"]), _names(node.get("coerce"))
+    return ReadOptions(**settings, rename=rename, text=text, header=node.get("header"), coerce=coerce)
 
 
 def _names(value: Any) -> tuple[str, ...]:

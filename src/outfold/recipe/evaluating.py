@@ -49,7 +49,7 @@ def training_dataset(run: Run, frame: pd.DataFrame | None = None) -> Dataset:
     node = run.config["dataset"]
     makers = _targets_in([node, run.config["task"]])
     storage.require_trust([name for name in makers if name not in _HARMLESS], run.trust)
-    dataset = load_dataset(run.config, frame)
+    dataset = load_dataset(run.config, frame, run.predictor.schema)
     if data_hash(dataset.table) != run.info.data_hash:
         raise UserError(
             f"The table {node['path'] or ''} is not as it was when {run.folder} was trained. Restore it."

@@ -10,6 +10,7 @@ from outfold.data.files import Loaded
 from outfold.data.panel import Panel, check_series
 from outfold.data.schema import Repairs, Source, require_columns
 from outfold.data.table import Table
+from outfold.data.times import clock_times
 from outfold.errors import UserError
 from outfold.models.forecast.single import FEWEST_ROWS
 from outfold.runs.forecasting import Outlook
@@ -69,7 +70,7 @@ class Forecaster(Predictor):
     def _origins(self, table: Table, wanted: np.ndarray | None, in_sample: bool) -> np.ndarray:
         """The last time of training is a fair origin: all that follows it is new."""
         time = table.frame[table.roles.time]
-        fair = np.flatnonzero((time >= self.last_time) | in_sample)
+        fair = np.flatnonzero((time >= self._last_time_like(time)) | in_sample)
         if not len(fair) or (wanted is not None and not np.isin(wanted, fair).all()):
             first = time.max() if wanted is None else time.iloc[wanted].min()
             raise UserError(
@@ -88,8 +89,8 @@ def _long_output(task: Forecast, table: Table, origins: np.ndarray, score: np.nd
     """A row for each origin, target and step."""
     values = task.output(score, score)
     row = np.repeat(origins, len(task.names) * task.horizon)
-    dates = _dates_of_steps(task, table)[row, values["step"] - 1]
-    time = table.frame[table.roles.time].to_numpy()[row]
+    dates = _dates_of_steps(task, table, row, values["step"])
+    time = table.frame[table.roles.time].array[row]
     output = pd.DataFrame({"origin": time, "step": values.pop("step"), "date": dates, **values})
     if (series := table.column("series")) is not None:
         name = f"{series.name} (input)" if series.name in output else series.name
@@ -105,15 +106,15 @@ def _history_notes(table: Table, origins: np.ndarray) -> list[str]:
             "ARIMA keeps the last value, and the other models take the first value for all earlier ones."
         )
     expiry = table.column("expiry")
-    if expiry is not None and expiry.min() >= table.frame[table.roles.time].iloc[origins].max():
+    last_origin = clock_times(table.frame[table.roles.time])[origins].max()
+    if expiry is not None and clock_times(expiry).min() >= last_origin:
         notes.append("The input has no expired contract. Add them: forecasts lean on how they behaved.")
     return notes
 
 
-def _dates_of_steps(task: Forecast, table: Table) -> np.ndarray:
+def _dates_of_steps(task: Forecast, table: Table, row: np.ndarray, step: np.ndarray) -> pd.Index:
     """The times of the series' next rows; past its last, the table's times; past those, the calendar's."""
     panel, steps = Panel(table), np.arange(1, task.horizon + 1)
-    times = np.unique(panel.times)
-    times = np.append(times, task.calendar.after(times[-1:], task.horizon))
+    times = panel.distinct_times.append(task.calendar.following(panel.distinct_times[-1:], task.horizon))
     own = np.minimum(steps, panel.rows_left[:, None])
-    return panel.unsorted(times[panel.time[panel.rows[:, None] + own] + steps - own])
+    return times[panel.unsorted(panel.time[panel.rows[:, None] + own] + steps - own)[row, step - 1]]

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from outfold.data.checks import refuse_rows
-from outfold.data.files import read_table
+from outfold.data.files import ColumnFormat, read_table
 from outfold.data.schema import Schema, Source
+from outfold.data.times import time_like
 from outfold.errors import UserError
 
 
@@ -42,7 +43,10 @@ class Outlook:
         roles = schema.roles
         assert roles.time and roles.horizon
         if self.future is not None:
-            frame = pd.concat([frame, self._future_rows(frame, origins, schema)], ignore_index=True)
+            future = self._future_rows(frame, origins, schema)
+            if isinstance(zoned := frame[roles.time].dtype, pd.DatetimeTZDtype):
+                future[roles.time] = future[roles.time].dt.tz_convert(zoned.tz)
+            frame = pd.concat([frame, future], ignore_index=True)
         time = frame[roles.time]
         last_origin = time.iloc[origins].max()
         if roles.known and (later := time[time > last_origin].nunique()) < roles.horizon:
@@ -55,7 +59,12 @@ class Outlook:
     def _future_rows(self, frame: pd.DataFrame, origins: np.ndarray, schema: Schema) -> pd.DataFrame:
         roles = schema.roles
         assert self.future is not None and roles.time
-        future = read_table(self.future, schema.options, schema.formats).frame
+        # Series that are text in the history are text here, even if these few look like numbers.
+        like = dict(schema.formats)
+        for name, format in schema.formats.items():
+            if format.as_written and name in frame and frame[name].dtype.kind == "O":
+                like[name] = ColumnFormat("text", declared=True)
+        future = read_table(self.future, schema.options, like).frame
         given = list(dict.fromkeys([roles.time, *roles.known]))
         for name in set(given) - set(future):
             raise UserError(f"future lacks the column '{name}'. It needs: {', '.join(given)}.")
@@ -77,9 +86,7 @@ class Outlook:
 
     def _first(self, time: pd.Series) -> pd.Timestamp | float:
         try:
-            if time.dtype.kind != "M":
-                return float(str(self.since))
-            return pd.to_datetime(str(self.since), format="ISO8601", utc=True).tz_localize(None)
+            return time_like(self.since, time)
         except ValueError as error:
             raise UserError(
                 f"since={self.since} is not a time like those of '{time.name}'. "

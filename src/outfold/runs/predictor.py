@@ -1,7 +1,7 @@
 """The saved model: from a file or a DataFrame to predictions."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,10 @@ import pandas as pd
 from outfold.blending.head import Head
 from outfold.blending.votes import Votes
 from outfold.data.files import ColumnFormat, Loaded, read_batches, read_table
+from outfold.data.roles import Roles
 from outfold.data.schema import Repairs, Schema, Source
 from outfold.data.table import Table
+from outfold.data.times import time_like
 from outfold.engine.ensemble import Ensemble
 from outfold.errors import UserError
 from outfold.runs import storage
@@ -80,15 +82,22 @@ class Predictor:
             )
         schema, repairs, notes = self.schema, Repairs.none(), dict[str, None]()
         row_wise = self.head.decision.row_wise and all(each.row_wise for each in self.ensembles)
+        options = replace(schema.options, keep_empty_rows=True)
         if row_wise and not isinstance(source, pd.DataFrame):
             rows = max(_BATCH_CELLS // len(self._unlabelled), 1)
-            batches = read_batches(source, schema.options, self._unlabelled, self._verbatim, rows)
+            batches = read_batches(source, options, self._unlabelled, self._verbatim, rows)
         else:
-            batches = iter([self.read(source)])
+            batches = iter([read_table(source, options, self._unlabelled, self._verbatim)])
         for loaded in batches:
             notes |= dict.fromkeys(loaded.notes)
-            scored = self.score(loaded.frame, in_sample, repairs)
-            ours = self.task.output(scored.score, scored.prediction) | scored.marks
+            if options.header is False and not isinstance(source, pd.DataFrame):
+                _check_positions(loaded.frame, schema.roles)
+            # An empty row is in no slice and must not sway the others, so there its output is blank.
+            frame = loaded.frame if row_wise else _without_empty_rows(loaded.frame)
+            scored = self.score(frame, in_sample, repairs)
+            ours: dict[str, Any] = self.task.output(scored.score, scored.prediction) | scored.marks
+            if len(frame) < len(loaded.frame):
+                ours = {name: pd.Series(pd.array(each), frame.index) for name, each in ours.items()}
             ids = {name: loaded.frame[name] for name in [schema.roles.id] if name and name in loaded.frame}
             yield pd.DataFrame(beside(ids, ours) | ours, loaded.frame.index)
         if notify is not None:
@@ -128,7 +137,9 @@ class Predictor:
     @cached_property
     def _unlabelled(self) -> dict[str, ColumnFormat]:
         roles = self.schema.roles
-        formats = {name: format for each in self.ensembles for name, format in each.schema.formats.items()}
+        pairs = [pair for each in self.ensembles for pair in each.schema.formats.items()]
+        # Where the runs of a blend differ, the reading that serves them all comes last, and wins.
+        formats = dict(sorted(pairs, key=lambda pair: (pair[1].zone is not None, not pair[1].as_written)))
         return {
             name: each
             for name, each in formats.items()
@@ -143,16 +154,38 @@ class Predictor:
         if self.last_time is None:
             return
         time, name = table.column("time"), self.schema.roles.time
-        if time is None or time.isna().any():
+        if time is None or not _is_empty(table.take(time.isna().to_numpy())):
             raise UserError(
                 f"The input needs '{name}' in every row, to show that it is later than training. "
                 "Add it, or skip that check with in_sample=true."
             )
-        if earlier := int((time <= self.last_time).sum()):
+        if earlier := int((time <= self._last_time_like(time)).sum()):
             raise UserError(
                 f"{earlier:,} rows have '{name}' at or before {self.last_time}, the last in training, "
                 "so their scores would be in-sample. Give later rows, or add in_sample=true."
             )
+
+    def _last_time_like(self, time: pd.Series) -> pd.Timestamp | float | None:
+        return time_like(self.last_time, time) if isinstance(self.last_time, str) else self.last_time
+
+
+def _check_positions(frame: pd.DataFrame, roles: Roles) -> None:
+    """Without a header, a column that is left out would rename all those after it."""
+    for name in {*roles.columns, *roles.ignore}.difference(frame, roles.target):
+        raise UserError(
+            f"The input lacks '{name}'. With dataset.header=false, give every column in its place in "
+            "training. The target may be blank, or left out if it was the last."
+        )
+
+
+def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    suspects = frame[frame.iloc[:, :1].isna().all(axis=1)]
+    empty = suspects.index[suspects.isna().all(axis=1)]
+    return frame.drop(empty) if len(empty) else frame
+
+
+def _is_empty(table: Table) -> bool:
+    return bool(np.isnan(table.features.values).all() and table.frame.isna().all(axis=None))
 
 
 def beside(users: Mapping[str, Any], ours: Collection[str]) -> dict[str, Any]:

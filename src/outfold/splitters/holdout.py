@@ -1,9 +1,9 @@
 """Sets rows aside. The choice depends on the table alone, so it is the same for every run."""
 
 import numpy as np
-import pandas as pd
 
 from outfold.data.table import Table
+from outfold.data.times import time_like
 from outfold.errors import UserError
 from outfold.splitters.structure import Structure
 
@@ -31,9 +31,7 @@ def _from_time(table: Table, first: float | str) -> np.ndarray:
     if (time := table.column("time")) is None:
         raise UserError(f"A holdout of {first} is no share between 0 and 1. For a date, set dataset.time.")
     try:
-        if time.dtype.kind != "M":
-            return (time >= float(first)).to_numpy()
-        return (time >= pd.to_datetime(str(first), format="ISO8601", utc=True).tz_localize(None)).to_numpy()
+        return (time >= time_like(first, time)).to_numpy()
     except ValueError as error:
         raise UserError(
             f"A holdout of '{first}' is not a time of '{time.name}'. Write it like {time.iloc[-1]}."

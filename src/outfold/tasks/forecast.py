@@ -15,6 +15,7 @@ from outfold.data.futures_columns import FuturesColumns, check_named_columns
 from outfold.data.panel import Panel, check_series
 from outfold.data.schema import LARGEST
 from outfold.data.table import Table, Targets
+from outfold.data.times import clock_times
 from outfold.errors import UserError
 from outfold.metrics import forecast
 from outfold.metrics.forecast import ForecastTruth
@@ -64,11 +65,13 @@ class Forecast(Task):
     def of(cls, table: Table, settings: ForecastSettings) -> Self:
         check_series(table)
         check_named_columns(table)
-        if not table.roles.horizon:
-            raise UserError("dataset.horizon is 0. A forecast needs 1 or more steps.")
-        calendar = Calendar.fit(table.frame[table.roles.time].to_numpy())
+        if not isinstance(horizon := table.roles.horizon, int) or horizon < 1:
+            raise UserError(
+                f"dataset.horizon is {horizon}. A forecast needs a whole number of 1 or more steps."
+            )
+        calendar = Calendar.fit(clock_times(table.frame[table.roles.time]))
         names = _names(table, "series"), _names(table, "product")
-        return cls(table.roles.target, table.roles.horizon, settings, calendar, *names)
+        return cls(table.roles.target, horizon, settings, calendar, *names)
 
     def targets(self, table: Table) -> Targets:
         panel = Panel(table)

@@ -2,17 +2,20 @@
 
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import mlflow.pyfunc
 import pandas as pd
 from mlflow.models import Model, ModelSignature
+from mlflow.pyfunc import scoring_server
 from mlflow.types.schema import AnyType, ColSpec, Schema
 from mlflow.utils.requirements_utils import warn_dependency_requirement_mismatches
 
 from outfold.runs.predictor import Predictor
 from outfold.runs.run import Run
 from outfold.runs.storage import TRUST_ALL
+
+_parse_csv_by_guessing = scoring_server.parse_csv_input
 
 
 class _Served:
@@ -25,7 +28,19 @@ class _Served:
 
 def _load_pyfunc(path: str) -> _Served:
     """MLflow calls this by name. Whoever loads a pyfunc model has chosen to run the code that it names."""
+    scoring_server.parse_csv_input = _parse_csv
     return _Served(Predictor.load(path, TRUST_ALL))
+
+
+def _parse_csv(csv_input: IO[str], schema: Any = None) -> pd.DataFrame:
+    """A CSV request as text, where the signature leaves every type to the model.
+
+    MLflow's server has no hook for this, and its own parser changes cells before the model sees them: 01234
+    becomes 1234. A signature of strings would still lose the category None, and refuse ids that are numbers.
+    """
+    if schema is None or not all(isinstance(each, AnyType) for each in schema.input_types()):
+        return _parse_csv_by_guessing(csv_input, schema)
+    return pd.read_csv(csv_input, dtype=object, keep_default_na=False, na_values=[""])
 
 
 def warm_up() -> None:

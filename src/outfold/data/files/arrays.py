@@ -39,11 +39,12 @@ def to_arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
         column = column.cat.rename_categories(str)  # as pd.cut makes them
     with suppress(pa.ArrowException, OverflowError, TypeError):
         values = pa.array(column, from_pandas=True)
-        # Arrow would read a number among dates as a date, and cut a time after a date to its day.
+        # Arrow would read a number among dates as a date, cut a time after a date to its day,
+        # and give every time the offset of the first.
         if (
             column.dtype != object
             or not pa.types.is_temporal(values.type)
-            or column.dropna().map(type).nunique() == 1
+            or len({(type(each), str(getattr(each, "tzinfo", ""))) for each in column.dropna()}) == 1
         ):
             return values
     return pa.array(column.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True)

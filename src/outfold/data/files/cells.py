@@ -1,5 +1,6 @@
 """What one column's cells hold: every way to read them, before one is chosen."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -12,7 +13,7 @@ from outfold.data.files.formats import Kind
 
 # In a column of text only these are blanks: "None" or "-" may well be a category.
 TEXT_BLANKS = pa.array(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"])
-_BLANK = (
+BLANK = (
     r"(?i)^(?:|n[./]?a\.?|<na>|[+-]?nan|nat|null|none|nil|missing|\\n|[-–—]+|\?+|\.+"
     r"|#(?:n/a|na|div/0!|value!|ref!|num!|null!|name\?))$"
 )
@@ -30,6 +31,7 @@ class Reading:
     values: dict[str, pa.Array]
     share: float = 1.0  # of the filled cells that are of this kind
     stray: int = 0  # the position of the first that is not
+    readable: pa.Array | None = None  # where it has strays: true for a cell of this kind, else null
 
     @property
     def is_ambiguous(self) -> bool:
@@ -39,7 +41,10 @@ class Reading:
 
 def normalized(text: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
     """Stripped, and in one Unicode form."""
-    return pc.utf8_trim_whitespace(pc.utf8_normalize(text, form))
+    # Not Arrow's utf8_normalize, which leaves accents decomposed before pyarrow 26.
+    foreign = pc.invert(pc.string_is_ascii(text)).fill_null(False)
+    composed = [unicodedata.normalize(form, each) for each in text.filter(foreign).to_pylist()]
+    return pc.utf8_trim_whitespace(pc.replace_with_mask(text, foreign, pa.array(composed, text.type)))
 
 
 def without(text: pa.Array, blanks: pa.Array) -> pa.Array:
@@ -54,7 +59,7 @@ class Cells:
         self._codes = encoded.indices
         # NFKC turns full-width digits and no-break spaces into plain ones.
         distinct = normalized(encoded.dictionary, "NFKC")
-        self.distinct = pc.if_else(pc.match_substring_regex(distinct, _BLANK), None, distinct)
+        self.distinct = pc.if_else(pc.match_substring_regex(distinct, BLANK), None, distinct)
         self.is_blank = self.distinct.null_count == len(distinct)
 
     def read(self, kind: Kind, spellings: Sequence[str]) -> Reading:
@@ -72,8 +77,9 @@ class Cells:
         stray = pc.and_(filled, best.is_null()).take(self._codes)
         # Any spelling counts, so that a column that mixes two is not taken for text.
         readable = pc.coalesce(*(pc.if_else(values.is_valid(), True, None) for values in tried.values()))
-        share = pc.count(readable.take(self._codes)).as_py() / pc.sum(filled.take(self._codes)).as_py()
-        return Reading(kind, {}, share, pc.index(stray, True).as_py())
+        readable = readable.take(self._codes)
+        share = pc.count(readable).as_py() / pc.sum(filled.take(self._codes)).as_py()
+        return Reading(kind, {}, share, pc.index(stray, True).as_py(), readable)
 
     def may_be(self, kind: Kind, spellings: Sequence[str]) -> bool:
         """A cheap look at values from all over the column, which spares plain text the full reading."""
@@ -89,5 +95,6 @@ def _read_booleans(text: pa.Array, _spelling: str) -> pa.Array:
 _READERS: dict[str, Callable[[pa.Array, str], pa.Array]] = {
     "number": numbers.read_numbers,
     "date": dates.read_dates,
+    "time": dates.read_times_of_day,
     "boolean": _read_booleans,
 }

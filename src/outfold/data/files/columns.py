@@ -3,17 +3,19 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from outfold.data.files import dates, numbers
+from outfold.data.files import dates, numbers, zones
 from outfold.data.files.arrays import as_it_is, as_text, flat, kind_of, to_pandas
 from outfold.data.files.cells import NEARLY_ALL, TEXT_BLANKS, Cells, Reading, normalized, without
 from outfold.data.files.formats import ColumnFormat, Kind, ReadOptions
 from outfold.data.files.sources import Piece
 from outfold.errors import UserError
 
-_SPELLINGS = {"number": numbers.MARKS, "date": dates.ORDERS, "boolean": ("",)}
+_SPELLINGS = {"number": numbers.MARKS, "date": dates.ORDERS, "time": ("",), "boolean": ("",)}
 _WITH_UNIT = r"^[-+]?\d[\d.,]* ?[\pL°/]{1,6}$"
 
 
@@ -26,9 +28,11 @@ class ColumnReader:
     verbatim: Collection[str]
     skip: Collection[str]
     notes: list[str]
+    as_written: Collection[str] = ()
     whole_source: Callable[[], Iterable[Piece]] | None = None  # to look ahead, when read in pieces
     _possible: dict[tuple[str, Kind], list[str]] = field(default_factory=dict)
     _by_format: dict[str, str | None] = field(default_factory=dict)  # dates read by a strptime format
+    _zones: dict[str, str] = field(default_factory=dict)
 
     def is_untyped(self, name: str) -> bool:
         return name in self.verbatim or name in self.skip or (self.like is not None and name not in self.like)
@@ -45,31 +49,71 @@ class ColumnReader:
             elif (reading := self._reading(name, column, piece)).is_ambiguous:
                 ambiguous[name] = reading, column
             else:
-                values[name] = to_pandas(next(iter(reading.values.values())))
+                values[name] = self._finished(name, next(iter(reading.values.values())), column)
                 formats[name] = ColumnFormat(reading.kind)
         if ambiguous:
             self._look_ahead()
         for name, (reading, column) in ambiguous.items():
             spelling = self._choose(name, reading, column, piece)
-            values[name], formats[name] = to_pandas(reading.values[spelling]), ColumnFormat(reading.kind)
+            values[name] = self._finished(name, reading.values[spelling], column)
+            formats[name] = ColumnFormat(reading.kind)
         return values, {name: self._format(name, formats[name].kind) for name in values}
 
+    def _finished(self, name: str, values: pa.Array, column: pa.Array) -> object:
+        """The values for pandas. Dates are in UTC so far, and take their zone here."""
+        if not pa.types.is_timestamp(values.type):
+            return to_pandas(values)
+        times, offsets = pd.DatetimeIndex(to_pandas(values)), zones.written_offsets(column)
+        typed = getattr(column.type, "tz", None)
+        zone = self.like[name].zone if self.like else self.options.timezone or typed
+        written = ~np.isnan(offsets) & times.notna()
+        is_open = (
+            zone is None if self.like is None else zone and zones.is_clock_change(zone, offsets[written])
+        )
+        if is_open and written.any() and not self.options.timezone:
+            zone = self._zone_of(name, times[written].tz_localize("UTC"), offsets[written])
+        if zone is None:
+            return times.array
+        self._zones[name] = zone
+        instants = times.tz_localize("UTC").tz_convert(zone)
+        return (instants if typed else instants.where(written, zones.localized(times, zone))).array
+
+    def _zone_of(self, name: str, instants: pd.DatetimeIndex, offsets: np.ndarray) -> str:
+        zone = zones.fitting_zone(instants, offsets)
+        if self.like is None and zone != "UTC":
+            self.notes.append(
+                f"Column '{name}' was read in the time zone {zone or 'UTC'}, as its offsets fit "
+                f"{'that' if zone else 'no one zone'}. dataset.timezone names another."
+            )
+        return zone or (self.like and self.like[name].zone) or "UTC"
+
+    def _is_as_written(self, name: str) -> bool:
+        return self.like[name].as_written if self.like and name in self.like else name in self.as_written
+
     def _is_declared(self, name: str) -> bool:
+        if self._is_as_written(name):
+            return True
         return self.like[name].declared if self.like and name in self.like else name in self.options.text
 
     def _format(self, name: str, kind: Kind) -> ColumnFormat:
         if self.like and name in self.like:
             return self.like[name]
+        if self._is_as_written(name):
+            return ColumnFormat(kind, as_written=True, zone=self._zones.get(name))
         if kind == "text":
             return ColumnFormat(kind, declared=self._is_declared(name))
         spelling = self._spelling(name, kind)
         if kind == "number":
             return ColumnFormat(kind, decimal=spelling)
-        return ColumnFormat(kind, date_format=self._by_format.get(name, spelling) if kind == "date" else None)
+        if kind == "date":
+            return ColumnFormat(kind, None, self._by_format.get(name, spelling), zone=self._zones.get(name))
+        return ColumnFormat(kind)
 
     def _reading(self, name: str, column: pa.Array, piece: Piece) -> Reading:
         wanted = self.like[name].kind if self.like else "text" if name in self.options.text else None
         kind = kind_of(column.type)
+        if as_written := self._is_as_written(name):
+            wanted = "text" if kind == "text" else kind
         if pa.types.is_duration(column.type):
             self.notes.append(f"Column '{name}' holds durations, which were read as seconds.")
             column, kind = pa.array(column.to_pandas().dt.total_seconds()), "number"
@@ -91,6 +135,8 @@ class ColumnReader:
                 f"{piece.source}: column '{name}' holds {column.type}, not single numbers, dates or text. "
                 "Split it into plain columns, or add it to dataset.ignore."
             ) from None
+        if as_written:
+            return _as_written(self._tidy(name, text))
         reading = None if wanted == "text" else self._read_text(name, text, wanted)
         if (
             wanted is None
@@ -101,6 +147,13 @@ class ColumnReader:
             reading = None
         if reading is None:
             return Reading("text", {"": self._tidy(name, text)})
+        if not reading.values and name in self.options.coerce:
+            share = f" ({1 - reading.share:.2%})" if self.like is None else ""
+            self.notes.append(
+                f"The cells of '{name}' that are not {reading.kind}s{share} were read as blanks."
+            )
+            text = pc.if_else(reading.readable, text, None)
+            reading = self._read_text(name, text, reading.kind) or reading
         if not reading.values:
             raise UserError(self._stray_message(name, reading, text, piece))
         if set(reading.values) < set(self._spellings(name, reading.kind)):
@@ -126,16 +179,18 @@ class ColumnReader:
         if wanted is not None or cells.is_blank:
             return cells.read(wanted or "number", self._spellings(name, wanted or "number"))
         kind: Kind
-        for kind in ("number", "date"):
+        for kind in ("number", "date", "time"):
             if not cells.may_be(kind, _SPELLINGS[kind]):
                 continue
             reading = cells.read(kind, _SPELLINGS[kind])
-            if reading.share >= NEARLY_ALL:
+            # Scores and ratios look like times too, so there a stray is no error.
+            enough = 0.25 if name in self.options.coerce else 1 if kind == "time" else NEARLY_ALL
+            if reading.share >= enough:
                 return reading
             if reading.share >= 0.25:
                 self.notes.append(
                     f"Column '{name}' was read as text, though {reading.share:.0%} of it is {kind}s: "
-                    f"it also holds '{text[reading.stray]}'."
+                    f"it also holds '{text[reading.stray]}'. dataset.coerce=[{name}] makes such cells blanks."
                 )
         if pc.all(pc.match_substring_regex(cells.distinct, _WITH_UNIT)).as_py():
             self.notes.append(
@@ -212,12 +267,21 @@ class ColumnReader:
             fix += " (years run from 1678 to 2261), or give the spelling in dataset.date_format"
         if self.like is None:
             fix += (
-                ". If the column holds categories, add it to dataset.categorical; or add it to dataset.ignore"
+                f". To read such cells as blanks, set dataset.coerce=[{name}]. "
+                "If the column holds categories, add it to dataset.categorical; or add it to dataset.ignore"
             )
         return (
             f"{piece.place(reading.stray)}: column '{name}' holds '{text[reading.stray]}', which is not a "
             f"{reading.kind} like {'its other values' if self.like is None else 'those in training'}. {fix}."
         )
+
+
+def _as_written(text: pa.Array) -> Reading:
+    """Whole numbers or dates where no cell is changed by it, so that 9 sorts before 10. Otherwise text."""
+    for to in (pa.int64(), dates.TIMESTAMP):
+        if (values := numbers.cast(text, to)) is not None and as_text(values).equals(text):
+            return Reading(kind_of(to), {"": values})
+    return Reading("text", {"": text})
 
 
 def _dates_by_format(text: pa.Array, date_format: str | None) -> Reading | None:

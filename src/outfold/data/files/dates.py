@@ -29,6 +29,10 @@ _TO_ISO = (
     (r"(?i)( 12:[\d:.]+) ?pm", r"\1"),
     (r" ?(?:UTC|GMT)$", "Z"),
 )
+_TIME_OF_DAY = (
+    r"(?i)^(?P<hours>[01]?\d|2[0-4]):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?"
+    r"(?: ?(?P<half>[ap])\.?m\.?)?$"
+)
 
 
 def order_of(date_format: str | None) -> str | None:
@@ -62,6 +66,15 @@ def read_dates(text: pa.Array, spelling: str) -> pa.Array:
     text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, r"(?i) ?[ap]m", ""))
     text = pc.if_else(pc.match_substring_regex(text, r"^\d{4}-(?:\d\d?-\d|\d\d$)"), text, None)
     return pc.add(_parse_iso(text), pc.multiply(afternoon, 12 * 3600).cast(pa.duration("s")))
+
+
+def read_times_of_day(text: pa.Array, _spelling: str) -> pa.Array:
+    """The hours since midnight of values such as 14:35:00 and 2:35 PM; null where one is no time."""
+    *parts, half = pc.extract_regex(text, _TIME_OF_DAY).flatten()
+    hours, minutes, seconds = (np.asarray(pc.utf8_lpad(part, 1, "0").cast(pa.float64())) for part in parts)
+    half = np.asarray(pc.utf8_lower(half))
+    hours = np.where(half == "", hours, hours % 12 + 12 * (half == "p"))
+    return pa.array(hours + minutes / 60 + seconds / 3600, from_pandas=True)
 
 
 def _parse_iso(text: pa.Array) -> pa.Array:

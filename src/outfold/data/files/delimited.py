@@ -79,12 +79,12 @@ def open_text(path: Path, options: ReadOptions, notes: list[str]) -> Iterator[Te
         separator = _told_separator(options.separator) if options.separator else _find_separator(head)
         split = list(_split(head, separator))
         rows = [row for row, _ in split]
-        start = layout.header_position(rows, str(path), notes)
-        header, width = rows[start], layout.usual_width(rows[start + 1 :])[0]
-        if not any(cell.strip() for row in rows[start + 1 :] for cell in row[len(header) :]):
+        header, above = layout.read_header(rows, options.header, str(path), notes)
+        width = layout.usual_width(rows[above:])[0]
+        if not any(cell.strip() for row in rows[above:] for cell in row[len(header) :]):
             header = header + [""] * (width - len(header))  # the rows end in a separator, the header does not
-        counts = _count_lines(plain, after=split[start][1])
-        yield TextFile(str(path), plain, separator, header, start + 1, *counts)
+        counts = _count_lines(plain, after=split[above - 1][1] if above else 0)
+        yield TextFile(str(path), plain, separator, header, above, *counts)
 
 
 def _count_lines(path: Path, after: int) -> tuple[int, int, bool]:
@@ -100,7 +100,7 @@ def _count_lines(path: Path, after: int) -> tuple[int, int, bool]:
     return lines, empty, has_breaks
 
 
-def text_tables(file: TextFile, rows: int, notes: list[str]) -> Iterator[pa.Table]:
+def text_tables(file: TextFile, rows: int, keep_empty: bool, notes: list[str]) -> Iterator[pa.Table]:
     """The rows below the header. Every line is accounted for, since DuckDB skips some in silence."""
     lines_left, padded, remarks = file.lines_below, 0, list[str]()
     yield pa.table([pa.array([], pa.string())] * len(file.header), file.header)
@@ -115,6 +115,9 @@ def text_tables(file: TextFile, rows: int, notes: list[str]) -> Iterator[pa.Tabl
             remarks += columns[0].filter(is_remark).to_pylist()
             short = table.filter(pc.and_not(is_short, is_remark))
             padded += len(short) - len(layout.empty_rows(short))
+            if keep_empty:  # a line of spaces is still no row, as an empty line is none
+                is_spaces = pc.utf8_is_space(columns[0]).fill_null(False)
+                is_remark = pc.or_(is_remark, pc.and_(is_lone, is_spaces))
             table = table.filter(pc.invert(is_remark))
         yield table
     if lines_left > file.empty_lines:
@@ -150,7 +153,9 @@ def _batches(file: TextFile, rows: int) -> Iterator[pa.RecordBatch]:
                 escapechar='"',
                 skiprows=file.rows_above,
                 columns=dict.fromkeys(names, "VARCHAR"),
-                na_values="\x1e",  # no cell is this, so only those that a short row lacks are null
+                # No cell is \x1e, so only those that a short row lacks are null. In a lone column,
+                # an empty line is an empty cell.
+                na_values="\x1e" if len(names) > 1 else "",
                 null_padding=True,
                 parallel=not file.has_breaks,  # the parallel reader cannot pad rows that span lines
                 buffer_size=4_000_000,

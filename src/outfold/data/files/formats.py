@@ -7,7 +7,7 @@ import pandas as pd
 
 from outfold.errors import UserError
 
-Kind = Literal["number", "boolean", "date", "text"]
+Kind = Literal["number", "boolean", "date", "time", "text"]  # a time of day is read as hours
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,22 @@ class ReadOptions:
     sheet: str | None = None
     rename: tuple[tuple[str, str], ...] = ()
     text: tuple[str, ...] = ()
+    header: bool | None = None  # None is True, but training refuses a first row that looks like data
+    timezone: str | None = None
+    coerce: tuple[str, ...] = ()
+    keep_empty_rows: bool = False  # no key: `predict` sets it, to answer every row
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise UserError(f"dataset.decimal is '{self.decimal}'. Set it to '.' or ','.")
+        if not isinstance(self.header, bool | None):
+            raise UserError(f"dataset.header is '{self.header}'. Set it to true or false.")
+        try:
+            pd.Timestamp(0, tz=self.timezone)
+        except (LookupError, ValueError):
+            raise UserError(
+                f"dataset.timezone is '{self.timezone}', which is unknown. Use a name such as Europe/Berlin."
+            ) from None
         if self.date_format is not None:
             try:
                 if "%" not in self.date_format:
@@ -45,6 +57,8 @@ class ColumnFormat:
     decimal: str | None = None
     date_format: str | None = None
     declared: bool = False  # text by the user's word, so NA is a value (Namibia) and not a blank
+    as_written: bool = False  # it names groups or series, so its kind is whichever changes no cell
+    zone: str | None = None  # of dates; without one, a date with an offset becomes UTC and loses it
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,9 @@ from collections.abc import Collection, Sequence
 from outfold.errors import UserError
 
 UNNAMED = "unnamed_"
+NO_HEADER = (
+    "If the file has no header, set dataset.header=false: its columns are then column_1, column_2, ..."
+)
 
 
 def _folded(name: str) -> str:
@@ -41,4 +44,6 @@ def settle_names(
 def check_repeats(names: Sequence[str], source: str) -> None:
     if len(set(names)) < len(names):
         name, count = Counter(names).most_common(1)[0]
-        raise UserError(f"{source} has {count} columns named '{name}'. Give each a name of its own.")
+        raise UserError(
+            f"{source} has {count} columns named '{name}'. Give each a name of its own. {NO_HEADER}"
+        )

@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outfold.data.files.arrays import as_text
+from outfold.data.files.cells import BLANK
+from outfold.data.files.headers import NO_HEADER
 from outfold.errors import UserError
 
 HEAD_ROWS = 200
@@ -48,18 +50,74 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     return 0
 
 
-def header_position(rows: Sequence[Sequence[str]], source: str, notes: list[str]) -> int:
-    """`find_header`, with a word on what it passed over."""
-    if not usual_width(rows)[0]:
+def read_header(
+    rows: Sequence[Sequence[str]], has_header: bool | None, source: str, notes: list[str]
+) -> tuple[list[str], int]:
+    """The columns' names, and the number of rows above the data. `has_header` is `dataset.header`."""
+    if not (width := usual_width(rows)[0]):
         raise UserError(f"{source} is empty. It needs a header and rows below it.")
+    if has_header is False:
+        return [f"column_{number}" for number in range(1, width + 1)], 0
     start = find_header(rows)
     titles = [" ".join(cells) for row in rows[:start] if (cells := _filled(row))]
     note_rows(notes, source, len(titles), "above the header skipped", *titles[:1])
-    if 2 * len(figures(rows[start])) >= len(rows[start]):
-        notes.append(
-            f"{source}: the first row was taken as the header. If it is data, add a header above it."
+    if stacked := _stacked_header(rows[start:]):
+        names, depth = stacked
+        notes.append(f"{source}: the header has {depth} rows, read as {', '.join(names[:3])}, ...")
+        return names, start + depth
+    if has_header is None:
+        _check_header(rows[start], rows[start + 1 :], source, notes)
+    return list(rows[start]), start + 1
+
+
+def _is_word(cell: str) -> bool:
+    return not _FIGURE.fullmatch(cell) and not re.match(BLANK, cell)
+
+
+def _stacked_header(rows: Sequence[Sequence[str]]) -> tuple[list[str], int] | None:
+    """The names and the depth of a header with two levels, as pandas saves yfinance's tables:
+
+        Price,Close,Open      or      Date,Close,Open
+        Ticker,ABC,ABC                ,ABC,ABC
+        Date,,
+
+    A level that is the same in every column is left out. Otherwise the names are like Close_ABC.
+    """
+    head = [[cell.strip() for cell in row] for row in rows[:4]]
+    if len(head) < 3 or len({len(row) for row in head}) > 1 or not all(head[0][1:] + head[1][1:] or [""]):
+        return None
+    if _is_word(head[1][0]) and _is_word(head[2][0]) and not any(head[2][1:]):
+        index_name, depth = head[2][0], 3
+    elif not head[1][0] and all(map(_is_word, head[1][1:])) and not any(map(_is_word, head[2][1:])):
+        index_name, depth = head[0][0], 2
+    else:
+        return None
+    if len(head) == depth or not head[depth][0][:1].isdigit():  # dates follow
+        return None
+    levels = [row[1:] for row in head[:2] if len(set(row[1:])) > 1] or [head[0][1:]]
+    return [index_name, *map("_".join, zip(*levels, strict=True))], depth
+
+
+def _check_header(
+    header: Sequence[str], below: Sequence[Sequence[str]], source: str, notes: list[str]
+) -> None:
+    """Refuses a header that is like the rows below it, and remarks on one that may be."""
+    below = [row for row in below if len(row) == len(header) and row != header]
+    words = {at: cell.strip() for at, cell in enumerate(header) if _is_word(cell.strip())}
+    columns = {at: [row[at].strip() for row in below] for at in words}
+    if any(figures(column) and not any(map(_is_word, column)) for column in columns.values()):
+        return  # a name above numbers
+    recurring, numbers = [word in columns[at] for at, word in words.items()], figures(header)
+    if not numbers and not any(recurring):
+        return
+    # Years, wavelengths and pandas' 0, 1, 2 are names too.
+    is_series = len(numbers) > 1 and numbers == sorted(set(numbers), key=lambda each: (len(each), each))
+    if below and all(recurring) and (words or not is_series):
+        raise UserError(
+            f"{source}: the first row ('{','.join(header)[:60]}') looks like data. {NO_HEADER} "
+            "If that row is the header, set dataset.header=true."
         )
-    return start
+    notes.append(f"{source}: the first row was taken as the header. {NO_HEADER}")
 
 
 def note_rows(notes: list[str], source: str, count: int, what: str, example: str = "") -> None:
@@ -92,12 +150,14 @@ def _total_label(table: pa.Table) -> str | None:
     return None
 
 
-def data_rows(tables: Iterable[pa.Table], source: str, notes: list[str]) -> Iterator[pa.Table]:
-    """The tables without empty rows, repeats of the header and a last row of totals."""
+def data_rows(
+    tables: Iterable[pa.Table], keep_empty: bool, source: str, notes: list[str]
+) -> Iterator[pa.Table]:
+    """The tables without repeats of the header, a last row of totals and, unless kept, empty rows."""
     empty = repeats = 0
     held = None  # one table behind, to know the last
     for table in tables:
-        blank = empty_rows(table)
+        blank = np.zeros(0, np.int64) if keep_empty else empty_rows(table)
         headers = _rows_equal(table, table.column_names)
         if figures(table.column_names) or table.num_columns == 1:  # such a header may equal a true row
             headers = headers[:0]

@@ -1,6 +1,7 @@
 """Reads a file, a glob or a DataFrame into typed columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from outfold.data.files.arrays import to_arrow
 from outfold.data.files.columns import ColumnReader
 from outfold.data.files.formats import ColumnFormat, Loaded, ReadOptions
 from outfold.data.files.headers import UNNAMED, check_repeats, settle_names
-from outfold.data.files.sources import Piece, file_tables, find_files, join
+from outfold.data.files.sources import Piece, file_tables, find_files, join, unchanged
 from outfold.errors import UserError
 
 _FRAME = "The DataFrame"
@@ -28,17 +29,20 @@ def read_table(
     like: Mapping[str, ColumnFormat] | None = None,
     verbatim: Sequence[str] = (),
     skip: Sequence[str] = (),
+    as_written: Sequence[str] = (),
 ) -> Loaded:
     """All of `source`. Text comes as Python strings in `object` columns, with None for a blank.
 
     `like` is the formats from training: those columns are read as they were then. Columns in `verbatim`
-    or `skip`, or outside `like`, come back as they are in the source. Numeric columns share memory with
-    the source and may be read-only: replace a column, never write into it.
+    or `skip`, or outside `like`, come back as they are in the source. Those in `as_written` hold names:
+    they are text unless whole numbers or dates would be written the same. Numeric columns share memory
+    with the source and may be read-only: replace a column, never write into it.
     """
-    reader = ColumnReader(options, like, verbatim, skip, [])
+    reader = ColumnReader(options, like, verbatim, skip, [], as_written)
     if isinstance(source, pd.DataFrame):
         return _read_frame(source, reader)
-    whole = join(list(_pieces(find_files(source), reader, None, reader.notes)))
+    with unchanged(files := find_files(source)):
+        whole = join(list(_pieces(files, reader, None, reader.notes)))
     return _load(whole, reader, 0)
 
 
@@ -55,15 +59,14 @@ def read_batches(
         yield from _cut(read_table(source, options, like, verbatim, skip), rows)
         return
     files = find_files(source)
-    reader = ColumnReader(options, like, verbatim, skip, [], lambda: _pieces(files, reader, rows, []))
+    reader = ColumnReader(options, like, verbatim, skip, [], (), lambda: _pieces(files, reader, rows, []))
     start, said = 0, set[str]()
-    for piece in _pieces(files, reader, rows, reader.notes):
-        loaded = _load(piece, reader, start)
-        if piece.length:
-            yield from _cut(
-                Loaded(loaded.frame, loaded.formats, [n for n in loaded.notes if n not in said]), rows
-            )
-            start, said = start + piece.length, set(loaded.notes)
+    with unchanged(files):
+        for piece in _pieces(files, reader, rows, reader.notes):
+            loaded = _load(piece, reader, start)
+            if piece.length:
+                yield from _cut(replace(loaded, notes=[n for n in loaded.notes if n not in said]), rows)
+                start, said = start + piece.length, set(loaded.notes)
     if not start:
         yield loaded
 
@@ -74,7 +77,8 @@ def _cut(loaded: Loaded, rows: int) -> Iterator[Loaded]:
 
 
 def _known(reader: ColumnReader) -> dict[str, None]:
-    return dict.fromkeys([*(reader.like or ()), *reader.verbatim, *reader.options.text, *reader.skip])
+    named = (reader.verbatim, reader.options.text, reader.options.coerce, reader.skip, reader.as_written)
+    return dict.fromkeys([*(reader.like or ()), *(name for names in named for name in names)])
 
 
 def _usable(names: list[str], reader: ColumnReader, source: str) -> dict[str, int]:
@@ -89,11 +93,13 @@ def _usable(names: list[str], reader: ColumnReader, source: str) -> dict[str, in
 
 def _pieces(files: list[Path], reader: ColumnReader, rows: int | None, notes: list[str]) -> Iterator[Piece]:
     """The files' rows under settled names. Every file must have the columns of the first."""
-    known = _known(reader)
+    known, options = _known(reader), reader.options
+    if reader.like is not None and options.header is None:  # training has settled it
+        options = replace(options, header=True)
     first: list[str] = []
     for path in files:
         start = 0
-        for table, separator in file_tables(path, reader.options, rows, notes):
+        for table, separator in file_tables(path, options, rows, notes):
             if not start:
                 names = settle_names(table.column_names, reader.options.rename, known | dict.fromkeys(first))
                 positions = _usable(names, reader, str(path))
@@ -157,6 +163,8 @@ def _read_frame(source: pd.DataFrame, reader: ColumnReader) -> Loaded:
         ready = _READY.get(dtype)
         formats[name] = wanted = like.get(name) or ready or _TEXT
         is_open = not like and (name in options.text or (options.date_format and dtype.kind in "iu"))
+        is_open = is_open or bool(ready is _DATE and (options.timezone or wanted.zone))
+        is_open = is_open or name in reader.as_written
         if (ready is None or ready.kind != wanted.kind or is_open) and not reader.is_untyped(name):
             pending[name] = to_arrow(frame[name])
     if pending:

@@ -4,6 +4,7 @@ import glob
 import re
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,6 +57,28 @@ def find_files(source: str | Path) -> list[Path]:
     )
 
 
+@contextmanager
+def unchanged(files: Sequence[Path]) -> Iterator[None]:
+    """Raises at the end if a file has been written to since the start: rows of two versions were read."""
+
+    def version(path: Path) -> tuple[int, ...] | None:
+        status = path.stat() if path.exists() else None
+        return status and (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    def check() -> None:
+        for path, first in zip(files, versions, strict=True):
+            if version(path) != first:
+                raise UserError(f"{path} changed while it was being read. Try again once it is whole.")
+
+    versions = [version(path) for path in files]
+    try:
+        yield
+    except Exception:  # a half-written file fails in many ways, and this is their cause
+        check()
+        raise
+    check()
+
+
 def file_tables(
     path: Path, options: ReadOptions, rows: int | None, notes: list[str]
 ) -> Iterator[tuple[pa.Table, str | None]]:
@@ -67,12 +90,13 @@ def file_tables(
                 named = [i for i, name in enumerate(table.column_names) if not _PANDAS_INDEX.fullmatch(name)]
                 yield table.select(named), None
         elif ending in (".xlsx", ".xlsm", ".xls", ".ods"):
-            for table in layout.data_rows([_sheet(path, options.sheet, notes)], str(path), notes):
+            sheet = _sheet(path, options, notes)
+            for table in layout.data_rows([sheet], options.keep_empty_rows, str(path), notes):
                 yield table, None
         else:
             with delimited.open_text(path, options, notes) as file:
-                tables = delimited.text_tables(file, rows or _TEXT_ROWS, notes)
-                for table in layout.data_rows(tables, str(path), notes):
+                tables = delimited.text_tables(file, rows or _TEXT_ROWS, options.keep_empty_rows, notes)
+                for table in layout.data_rows(tables, options.keep_empty_rows, str(path), notes):
                     yield table, file.separator
     except (OSError, EOFError, zlib.error, pa.ArrowInvalid) as error:
         raise _unreadable(path, error) from None
@@ -101,9 +125,10 @@ def _feather(path: Path) -> Iterator[pa.Table]:
         yield file.read_all()
 
 
-def _sheet(path: Path, name: str | None, notes: list[str]) -> pa.Table:
+def _sheet(path: Path, options: ReadOptions, notes: list[str]) -> pa.Table:
     from python_calamine import CalamineError
 
+    name = options.sheet
     try:
         with pd.ExcelFile(path, engine="calamine") as book:
             names = [str(sheet) for sheet in book.sheet_names]
@@ -119,9 +144,9 @@ def _sheet(path: Path, name: str | None, notes: list[str]) -> pa.Table:
         notes.append(
             f"{path}: read '{sheet}', the largest of {len(names)} sheets. dataset.sheet picks another."
         )
-    start = layout.header_position(head, str(path), notes)
-    body = grid.iloc[start + 1 :]
-    return pa.table([to_arrow(body[column].mask(body[column] == "")) for column in body], head[start])
+    header, above = layout.read_header(head, options.header, str(path), notes)
+    body = grid.iloc[above:]
+    return pa.table([to_arrow(body[column].mask(body[column] == "")) for column in body], header)
 
 
 def join(pieces: Sequence[Piece]) -> Piece:

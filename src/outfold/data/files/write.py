@@ -16,7 +16,8 @@ from outfold.errors import UserError
 
 # Where a spreadsheet may start a cell (some split at semicolons and tabs) and find a formula.
 _FORMULA = re.compile(r"(^|[;\t\n])(?=[\s\"]*[-+=@\uff1d\uff0b\uff0d\uff20])")
-_NUMBER = re.compile(r"\s*[-+]((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)?\s*")  # or a lone sign
+# A signed number, or signs and words with no call, operator or cell reference, such as -ve and +/-.
+_HARMLESS = re.compile(r"\s*[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*|(?!.*[^\W\d]\d) *[-+/@]+[\w .%]*")
 
 
 def write_table(batches: Iterable[pd.DataFrame], path: Path) -> None:
@@ -46,7 +47,7 @@ def write_table(batches: Iterable[pd.DataFrame], path: Path) -> None:
 
 def _defused(value: object) -> object:
     """Text that a spreadsheet would run gets a leading apostrophe."""
-    if not isinstance(value, str) or _NUMBER.fullmatch(value):
+    if not isinstance(value, str) or _HARMLESS.fullmatch(value):
         return value
     # The csv module leaves a lone \r unquoted, which would start a row.
     return _FORMULA.sub(r"\1'", value.replace("\r\n", "\n").replace("\r", "\n"))

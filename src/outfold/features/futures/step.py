@@ -10,6 +10,7 @@ from outfold.data.calendar import Calendar
 from outfold.data.futures_columns import FuturesColumns
 from outfold.data.panel import Panel
 from outfold.data.table import Column, Features, Table, Targets
+from outfold.data.times import clock_times
 from outfold.errors import UserError
 from outfold.features.futures import families
 from outfold.features.futures.analogues import analogues
@@ -55,7 +56,7 @@ class FuturesFeatures(Step):
             raise UserError(
                 f"features=futures is for forecasts, not a {targets.task} task. Use experiment=futures."
             )
-        self.calendar_ = Calendar.fit(table.frame[table.roles.time].to_numpy())
+        self.calendar_ = Calendar.fit(clock_times(table.frame[table.roles.time]))
         self.columns_ = FuturesColumns.of(table)
         product = table.column("product")
         self.products_ = (
