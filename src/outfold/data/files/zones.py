@@ -20,7 +20,7 @@ _BEST_KNOWN = (
 
 def written_offsets(column: pa.Array) -> np.ndarray:
     """The minutes that each cell's text is ahead of UTC; NaN where it gives no offset."""
-    if not pa.types.is_large_string(column.type):
+    if not pa.types.is_large_string(column.type) or not pc.match_substring_regex(column, _OFFSET).true_count:
         return np.full(len(column), np.nan)
     encoded = column.dictionary_encode()
     sign, hours, minutes = pc.extract_regex(encoded.dictionary, _OFFSET).flatten()
