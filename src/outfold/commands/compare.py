@@ -28,11 +28,14 @@ def main(words: list[str]) -> None:
 
 
 def difference_cells(difference: Difference) -> list[str]:
-    value, low, high = (
-        f"{'+' if each > 0 else ''}{number(each)}"
-        for each in (difference.value, difference.low, difference.high)
-    )
-    return [value, f"{low} to {high}", difference.verdict]
+    """The value, the interval and the verdict, as text."""
+    low, high = difference.low, difference.high
+    span = "no interval" if low is None or high is None else f"{_signed(low)} to {_signed(high)}"
+    return [_signed(difference.value), span, difference.verdict]
+
+
+def _signed(value: float) -> str:
+    return f"{'+' if value > 0 else ''}{number(value)}"
 
 
 def _print_settings(compared: Compared) -> None:
@@ -60,7 +63,9 @@ def _print_standings(comparison: Comparison) -> None:
     print(
         f"\n{'Higher' if metric.maximise else 'Lower'} wins. Paired on {comparison.rows:,} rows{drawn}.{many}"
     )
-    if comparison.seed_spread is None:
+    if comparison.why_no_interval is not None:
+        print(comparison.why_no_interval)
+    elif comparison.seed_spread is None:
         print("With one seed a run, the intervals assume much seed noise. seeds=[0,1,2] would measure it.")
     else:
         print(f"Single seeds spread by {number(comparison.seed_spread)}, which the intervals include.")

@@ -10,6 +10,19 @@ from outfold.metrics.metric import Metric, Truth, WeightedMean
 
 _ROWS_TO_DRAW = 4_000_000
 _FEWEST_DRAWS, _MOST_DRAWS = 200, 1000
+# On simulated groups, 95% intervals of MCC held the true value in 51% of tables with two units, 76% with
+# three, 88% with four, and about 94% from six on. Five all fall on one side of it once in 16 times.
+FEWEST_UNITS = 6
+
+
+def why_no_interval(unit: np.ndarray) -> str | None:
+    """A sentence if rows with these unit codes are too few for an interval, else None."""
+    if (count := _distinct(unit)) >= FEWEST_UNITS:
+        return None
+    return (
+        f"There is no 95% interval: it takes {FEWEST_UNITS} independent rows, groups or blocks of time, "
+        f"and these rows make {count}."
+    )
 
 
 def resamples(truth: Truth, unit: np.ndarray) -> Iterator[tuple[np.ndarray, Truth]]:
@@ -33,14 +46,16 @@ def resamples(truth: Truth, unit: np.ndarray) -> Iterator[tuple[np.ndarray, Trut
 def interval(
     statistic: Callable[[np.ndarray, Truth], float], truth: Truth, unit: np.ndarray, widening: float = 1.0
 ) -> tuple[float, float]:
+    """The statistic's 95% interval. Both ends are NaN if there are too few units."""
+    if (count := _distinct(unit)) < FEWEST_UNITS:
+        return np.nan, np.nan
     drawn = np.array([statistic(*each) for each in resamples(truth, unit)])
-    low, high = bounds(drawn, len(np.unique(unit)), widening).tolist()
+    low, high = bounds(drawn, count, widening).tolist()
     return low, high
 
 
 def bounds(drawn: np.ndarray, units: int, widening: float = 1.0) -> np.ndarray:
     """A 95% percentile interval, widened as Student's t is, since few units make the plain one too narrow."""
-    units = max(units, 2)
     tail = ndtr(np.sqrt(units / (units - 1)) * stdtrit(units - 1, 0.025))
     middle = np.nanmedian(drawn, axis=0)
     return middle + widening * (np.nanquantile(drawn, [tail, 1 - tail], axis=0) - middle)
@@ -54,10 +69,16 @@ def with_interval(
     unit: np.ndarray,
     widening: float = 1.0,
 ) -> dict[str, float]:
-    """The metric and its 95% interval, under the names that metrics.json uses."""
-    value = metric.measure(truth, score, prediction)
-    if isinstance(metric.function, WeightedMean):
-        values, weights = metric.function.by_row(truth, score[:, 0])
+    """The metric and its 95% interval, under the names that metrics.json uses.
+
+    With too few units, the keys that end in `_low` and `_high` are left out.
+    """
+    value, function = metric.measure(truth, score, prediction), metric.function
+    if isinstance(function, WeightedMean) and (query := getattr(truth, function.over)) is not None:
+        values, weights = function.by_row(truth, score[:, 0])
+        # Rows that do not count, or that repeat one query's value, show nothing of the noise.
+        if min(_distinct(unit[weights > 0]), _distinct(query[weights > 0])) < FEWEST_UNITS:
+            return {metric.name: value}
         low, high = interval(
             lambda rows, _: WeightedMean.mean(values[rows], weights[rows]), truth, unit, widening
         )
@@ -65,14 +86,18 @@ def with_interval(
         low, high = interval(
             lambda rows, drawn: metric.measure(drawn, score[rows], prediction[rows]), truth, unit, widening
         )
-    # Widening must not pass the best that a metric can be: 0 for an error, and 1 for a share.
-    low = max(low, 0) if not metric.maximise and value >= 0 else low
-    high = min(high, 1) if metric.maximise and value <= 1 else high
+    if np.isnan(low):
+        return {metric.name: value}
+    least, most = metric.value_range
     return {
         metric.name: value,
-        f"{metric.name}_low": min(low, value),
-        f"{metric.name}_high": max(high, value),
+        f"{metric.name}_low": min(max(low, least), value),
+        f"{metric.name}_high": max(min(high, most), value),
     }
+
+
+def _distinct(codes: np.ndarray) -> int:
+    return len(np.unique(codes))
 
 
 def _count_within(sizes: np.ndarray) -> np.ndarray:

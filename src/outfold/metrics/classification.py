@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from outfold.metrics.metric import Metric, Truth
+from outfold.metrics.metric import CORRELATION, NOT_NEGATIVE, SHARE, Metric, Truth
 
 _CLASSES = ("binary", "multiclass")
 _TINY = 1e-7
@@ -58,11 +58,11 @@ def log_loss(truth: Truth, score: np.ndarray) -> float:
     return -np.log(np.maximum(of_truth, _TINY)).mean(dtype=np.float64)
 
 
-MCC = Metric("mcc", mcc, _CLASSES, curve=mcc_curve)
+MCC = Metric("mcc", mcc, _CLASSES, value_range=CORRELATION, curve=mcc_curve)
 METRICS = (
     MCC,
-    Metric("accuracy", accuracy, _CLASSES),
-    Metric("f1", f1, ("binary",)),
-    Metric("auc", auc, ("binary",), uses="score"),
-    Metric("log_loss", log_loss, _CLASSES, uses="score", maximise=False),
+    Metric("accuracy", accuracy, _CLASSES, value_range=SHARE),
+    Metric("f1", f1, ("binary",), value_range=SHARE),
+    Metric("auc", auc, ("binary",), uses="score", value_range=SHARE),
+    Metric("log_loss", log_loss, _CLASSES, uses="score", maximise=False, value_range=NOT_NEGATIVE),
 )

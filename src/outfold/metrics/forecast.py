@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from outfold.metrics.metric import Metric, Truth
+from outfold.metrics.metric import AT_MOST_ONE, NOT_NEGATIVE, Metric, Truth
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +89,7 @@ def _mean(values: np.ndarray) -> float:
 
 
 METRICS = (
-    Metric("accuracy", accuracy, ("forecast",)),
-    Metric("mae", mae, ("forecast",), maximise=False),
-    Metric("mase", mase, ("forecast",), maximise=False),
+    Metric("accuracy", accuracy, ("forecast",), value_range=AT_MOST_ONE),
+    Metric("mae", mae, ("forecast",), maximise=False, value_range=NOT_NEGATIVE),
+    Metric("mase", mase, ("forecast",), maximise=False, value_range=NOT_NEGATIVE),
 )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from outfold.metrics.metric import Metric, Truth
+from outfold.metrics.metric import AT_MOST_ONE, NOT_NEGATIVE, Metric, Truth
 
 _TRADING_DAYS, _MAX_SHARPE = 250, 6
 
@@ -26,6 +26,6 @@ def weighted_r2(truth: Truth, prediction: np.ndarray) -> float:
 
 
 METRICS = (
-    Metric("utility", utility, ("binary",), needs=("time", "weight", "gain")),
-    Metric("weighted_r2", weighted_r2, ("regression",)),
+    Metric("utility", utility, ("binary",), needs=("time", "weight", "gain"), value_range=NOT_NEGATIVE),
+    Metric("weighted_r2", weighted_r2, ("regression",), value_range=AT_MOST_ONE),
 )

@@ -11,6 +11,9 @@ from outfold.errors import UserError
 _KEYS = {"query": "slice or dataset.group", "gain": "above"}
 _CUTS_WITHOUT_CURVE = 100
 
+# Ranges that a metric's values lie in.
+SHARE, CORRELATION, NOT_NEGATIVE, AT_MOST_ONE = (0.0, 1.0), (-1.0, 1.0), (0.0, np.inf), (-np.inf, 1.0)
+
 
 @dataclass(frozen=True)
 class Truth:
@@ -32,6 +35,7 @@ class WeightedMean:
     """A metric that is a weighted mean of a value for each row, which a bootstrap need compute only once."""
 
     by_row: Callable[[Truth, np.ndarray], tuple[np.ndarray, np.ndarray]]
+    over: Literal["query", "time"] = "query"  # the field of Truth whose rows share one value
 
     def __call__(self, truth: Truth, score: np.ndarray) -> float:
         return self.mean(*self.by_row(truth, score))
@@ -52,6 +56,7 @@ class Metric:
     maximise: bool = True
     needs: tuple[str, ...] = ()  # fields of Truth
     target_range: tuple[float, float] = (-np.inf, np.inf)
+    value_range: tuple[float, float] = (-np.inf, np.inf)  # an interval is cut to it
     # The value for every cut at once, given the rows from best to worst and how many each cut takes.
     curve: Callable[[Truth, np.ndarray], np.ndarray] | None = None
 

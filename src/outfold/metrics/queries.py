@@ -1,6 +1,6 @@
 """Ranks rows within their queries, for the metrics that are a mean over queries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -26,6 +26,13 @@ class Ranking:
     @property
     def size(self) -> np.ndarray:
         return np.bincount(self.query)[self.query]
+
+    def reversed(self) -> Self:
+        """The same queries, worst first."""
+        place = self.size - 1 - self.place
+        order = np.empty_like(self.order)
+        order[np.arange(len(order)) + (place - self.place)[self.order]] = self.order
+        return replace(self, order=order, place=place)
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """The sum over each row's query."""

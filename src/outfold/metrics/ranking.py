@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from outfold.errors import UserError
-from outfold.metrics.metric import Metric, Truth, WeightedMean
+from outfold.metrics.metric import NOT_NEGATIVE, SHARE, Metric, Truth, WeightedMean
 from outfold.metrics.queries import Ranking, share
 
 NAMES = ("pre@k", "map", "map@k", "ndcg", "ndcg@k", "ams@k")
@@ -85,13 +85,13 @@ def named(name: str) -> Metric | None:
     if kind == "ams":
         if not 0 <= k <= 1:
             raise UserError(f"In {name}, k is the share of rows taken. Write it as in ams@0.15.")
-        return Metric(name, partial(ams, k), ("binary",), uses="score")
+        return Metric(name, partial(ams, k), ("binary",), uses="score", value_range=NOT_NEGATIVE)
     if k < 1 or (match[2] and k % 1) or (kind == "pre" and not match[2]):
         raise UserError(f"In {name}, k is how many rows count. Write it as in {kind}@10.")
     of_query = {"pre": _precision, "map": _average_precision, "ndcg": _ndcg}[kind]
     function = WeightedMean(partial(_by_query, of_query, k, 0.0 if match[3] else 1.0))
     tasks = ("binary", "regression") if kind == "ndcg" else ("binary",)
-    return Metric(name, function, tasks, uses="score", target_range=(0, _MAX_RELEVANCE))
+    return Metric(name, function, tasks, uses="score", target_range=(0, _MAX_RELEVANCE), value_range=SHARE)
 
 
-METRICS = (Metric("query_auc", WeightedMean(_query_auc), ("binary",), uses="score"),)
+METRICS = (Metric("query_auc", WeightedMean(_query_auc), ("binary",), uses="score", value_range=SHARE),)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from outfold.metrics.metric import Metric, Truth
+from outfold.metrics.metric import AT_MOST_ONE, CORRELATION, NOT_NEGATIVE, Metric, Truth
 
 _NUMBERS = ("regression",)
 
@@ -43,11 +43,11 @@ def spearman(truth: Truth, prediction: np.ndarray) -> float:
 
 
 METRICS = (
-    Metric("mse", mse, _NUMBERS, maximise=False),
-    Metric("rmse", rmse, _NUMBERS, maximise=False),
-    Metric("rmsle", rmsle, _NUMBERS, maximise=False, target_range=(0, np.inf)),
-    Metric("mae", mae, _NUMBERS, maximise=False),
-    Metric("r2", r2, _NUMBERS),
-    Metric("pearson", pearson, _NUMBERS),
-    Metric("spearman", spearman, _NUMBERS),
+    Metric("mse", mse, _NUMBERS, maximise=False, value_range=NOT_NEGATIVE),
+    Metric("rmse", rmse, _NUMBERS, maximise=False, value_range=NOT_NEGATIVE),
+    Metric("rmsle", rmsle, _NUMBERS, maximise=False, value_range=NOT_NEGATIVE, target_range=(0, np.inf)),
+    Metric("mae", mae, _NUMBERS, maximise=False, value_range=NOT_NEGATIVE),
+    Metric("r2", r2, _NUMBERS, value_range=AT_MOST_ONE),
+    Metric("pearson", pearson, _NUMBERS, value_range=CORRELATION),
+    Metric("spearman", spearman, _NUMBERS, value_range=CORRELATION),
 )

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from outfold.metrics.metric import Metric, Truth, WeightedMean
+from outfold.metrics.metric import CORRELATION, SHARE, Metric, Truth, WeightedMean
 from outfold.metrics.queries import Ranking, share
 
 _TASKS = ("binary", "regression")
@@ -23,26 +23,46 @@ def rank_ic_by_row(truth: Truth, score: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def _spread_by_row(truth: Truth, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean outcome of the top tenth less that of the bottom tenth."""
+    """The mean outcome of the top tenth less that of the bottom tenth. A tied time earns 0."""
     ranking = Ranking.of(truth.time, score)
-    held = _held(ranking)
-    side = (ranking.place < held).astype(np.float64) - (ranking.place >= ranking.size - held)
-    return ranking.total(side * _outcome(truth)) / held, (ranking.size > 1) / ranking.size
+    side = _top_tenth(ranking, score) - _top_tenth(ranking.reversed(), -score)
+    return ranking.total(side * _outcome(truth)) / _places(ranking), (ranking.size > 1) / ranking.size
 
 
 def turnover(truth: Truth, score: np.ndarray) -> float:
-    """The mean share of the top tenth that was not in it the time before."""
+    """The mean share of the top tenth that was not in it the time before. A tied time buys nothing."""
     assert truth.series is not None
     ranking = Ranking.of(truth.time, score)
-    top = ranking.place < _held(ranking)
-    time, series = ranking.query[top], truth.series[top] + 1
-    stride = series.max() + 1
-    new = ~np.isin((time - 1) * stride + series, time * stride + series)
-    by_time = (np.bincount(time, new) / np.bincount(time))[1:]
-    return float(by_time.mean()) if len(by_time) else 0.0
+    part = _top_tenth(ranking, score)
+    time, series, places = (each[part > 0] for each in (ranking.query, truth.series + 1, _places(ranking)))
+    if not len(time) or not ranking.query.max():
+        return 0.0
+    stride, part = series.max() + 1, part[part > 0]
+    key = time * stride + series
+    before = pd.Series(part).groupby(key).max().reindex(key - stride, fill_value=0).to_numpy()
+    return float((np.maximum(part - before, 0) / places)[time > 0].sum() / ranking.query.max())
 
 
-def _held(ranking: Ranking) -> np.ndarray:
+def tied_times(truth: Truth, score: np.ndarray) -> int:
+    """How many times have several rows, all with one score."""
+    by_time = pd.Series(score).groupby(truth.time).agg(["min", "max", "size"])
+    return int(((by_time["min"] == by_time["max"]) & (by_time["size"] > 1)).sum())
+
+
+def _top_tenth(ranking: Ranking, score: np.ndarray) -> np.ndarray:
+    """How much of each row is selected, from 0 to 1.
+
+    Rows that tie at the cut share the places that are left. If all of a time's rows tie, none is selected.
+    """
+    places = _places(ranking)
+    cut = ranking.total(np.where(ranking.place == places - 1, score, 0))
+    above, at_cut = score > cut, score == cut
+    tied = ranking.total(at_cut)
+    part = above + at_cut * (places - ranking.total(above)) / np.maximum(tied, 1)
+    return np.where((tied == ranking.size) & (tied > 1), 0, part)
+
+
+def _places(ranking: Ranking) -> np.ndarray:
     return np.maximum((_PORTFOLIO * ranking.size).astype(np.int64), 1)
 
 
@@ -50,7 +70,11 @@ def _outcome(truth: Truth) -> np.ndarray:
     return truth.target if truth.gain is None else truth.gain
 
 
-RANK_IC = Metric("rank_ic", WeightedMean(rank_ic_by_row), _TASKS, uses="score", needs=("time",))
-SPREAD = Metric("spread", WeightedMean(_spread_by_row), _TASKS, uses="score", needs=("time",))
-TURNOVER = Metric("turnover", turnover, _TASKS, uses="score", maximise=False, needs=("time", "series"))
+RANK_IC = Metric(
+    "rank_ic", WeightedMean(rank_ic_by_row, "time"), _TASKS, "score", needs=("time",), value_range=CORRELATION
+)
+SPREAD = Metric("spread", WeightedMean(_spread_by_row, "time"), _TASKS, "score", needs=("time",))
+TURNOVER = Metric(
+    "turnover", turnover, _TASKS, "score", maximise=False, needs=("time", "series"), value_range=SHARE
+)
 METRICS = (RANK_IC, SPREAD, TURNOVER)

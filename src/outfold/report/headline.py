@@ -31,6 +31,8 @@ def _stats(run: Run) -> list[Stat]:
         detail = "tuned and scored on the same rows" if name.endswith("_tuned") else ""
         if (ends := _interval(run, name)) is not None:
             detail = f"95% interval {number(ends[0], 3)} to {number(ends[1], 3)}"
+        elif name == own:
+            detail = "too few groups or times for an interval"
         stats.append(Stat(f"honest {name}" if name == own else name, number(figures[name]), detail))
     return stats
 
@@ -80,14 +82,16 @@ def _blend(run: Run) -> Iterator[Finding]:
 
 def _overrides(run: Run) -> Iterator[Finding]:
     name, figures, ends = run.info.metric_name, run.metrics, _interval(run, "override_gain")
-    if ends is None or f"{name}_without_override" not in figures:
+    if f"{name}_without_override" not in figures:
         return
-    verdict = "a real gain" if ends[0] > 0 else "a loss" if ends[1] < 0 else "no clear gain"
+    verdict = "there is no interval to judge that by"
+    if ends is not None:
+        verdict = "a real gain" if ends[0] > 0 else "a loss" if ends[1] < 0 else "no clear gain"
+        verdict += f" (95% interval {number(ends[0], 3)} to {number(ends[1], 3)})"
     yield Finding(
         f"Overriding the top rows takes {name} from {number(figures[f'{name}_without_override'])} to "
-        f"{number(run.value)}: {verdict} (95% interval {number(ends[0], 3)} to {number(ends[1], 3)}). "
-        f"Overrides in the saved model: {figures['overrides']}.",
-        "good" if ends[0] > 0 else "note",
+        f"{number(run.value)}: {verdict}. Overrides in the saved model: {figures['overrides']}.",
+        "good" if ends is not None and ends[0] > 0 else "note",
     )
 
 

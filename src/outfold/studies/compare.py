@@ -9,6 +9,7 @@ import numpy as np
 
 from outfold.blending.votes import Goal
 from outfold.errors import UserError
+from outfold.metrics.bootstrap import why_no_interval
 from outfold.metrics.metric import Metric
 from outfold.runs.run import Run
 from outfold.studies.paired import Difference, Entry, differences
@@ -31,6 +32,7 @@ class Comparison:
     rows: int
     units: int  # rows, groups or blocks of time that the bootstrap drew
     seed_spread: float | None  # of the metric between single seeds, if some run has several
+    why_no_interval: str | None
 
 
 def compare_runs(runs: Sequence[Run], metric: Metric, against: Against = "first") -> Comparison:
@@ -58,7 +60,15 @@ def compare_runs(runs: Sequence[Run], metric: Metric, against: Against = "first"
     pairs = len(runs) - 1 if against == "first" else comb(len(runs), 2)
     found = differences(entries[base], entries[:base] + entries[base + 1 :], metric, truth, units, pairs)
     standings = tuple(map(Standing, runs, values, [*found[:base], None, *found[base:]]))
-    return Comparison(metric, standings, pairs, len(units), len(np.unique(units)), pooled**0.5 or None)
+    return Comparison(
+        metric,
+        standings,
+        pairs,
+        len(units),
+        len(np.unique(units)),
+        pooled**0.5 or None,
+        why_no_interval(units),
+    )
 
 
 def require_same_rows(runs: Sequence[Run]) -> None:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import stdtrit
 
-from outfold.metrics.bootstrap import resamples
+from outfold.metrics.bootstrap import FEWEST_UNITS, resamples
 from outfold.metrics.metric import Metric, Truth
 
 Verdict = Literal["better", "worse", "cannot tell"]
@@ -31,11 +31,11 @@ class Entry:
 
 @dataclass(frozen=True)
 class Difference:
-    """The other's metric minus the baseline's."""
+    """The other's metric minus the baseline's. It has no interval if there are too few units."""
 
     value: float
-    low: float
-    high: float
+    low: float | None
+    high: float | None
     verdict: Verdict
 
 
@@ -47,21 +47,21 @@ def differences(
     A bootstrap of the units sees the luck of the rows. A jackknife also sees luck that a fold shares, such
     as its threshold, but it has few folds to go by, so the larger counts. Seed noise comes on top.
     """
+    values = [other.measure(metric, truth) - baseline.measure(metric, truth) for other in others]
+    if (count := len(np.unique(units))) < FEWEST_UNITS:
+        return [Difference(value, None, None, "cannot tell") for value in values]
     drawn = np.array(
         [
             [each.measure(metric, sample, rows) for each in (baseline, *others)]
             for rows, sample in resamples(truth, units)
         ]
     )
-    count = len(np.unique(units))
-    by_rows = np.nanvar(drawn[:, 1:] - drawn[:, :1], axis=0, ddof=1) * count / max(count - 1, 1)
-    # One unit says nothing of its own noise.
-    reach = stdtrit(count - 1, 1 - _FALSE_ALARMS / (2 * pairs)) if count > 1 else np.nan
+    by_rows = np.nanvar(drawn[:, 1:] - drawn[:, :1], axis=0, ddof=1) * count / (count - 1)
+    reach = stdtrit(count - 1, 1 - _FALSE_ALARMS / (2 * pairs))
     found = []
-    for other, variance in zip(others, by_rows, strict=True):
+    for other, value, variance in zip(others, values, by_rows, strict=True):
         variance = max(variance, _by_folds(baseline, other, metric, truth))
         margin = float(reach * np.sqrt(variance + _by_seeds(baseline, other, variance)))
-        value = other.measure(metric, truth) - baseline.measure(metric, truth)
         found.append(Difference(value, value - margin, value + margin, _verdict(metric.sign * value, margin)))
     return found
 

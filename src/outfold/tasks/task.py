@@ -1,5 +1,6 @@
 """The protocol of a task."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -11,6 +12,7 @@ from outfold.blending.decisions import Decision
 from outfold.blending.votes import Goal, Votes
 from outfold.data.table import Table, Targets
 from outfold.metrics.metric import Truth
+from outfold.metrics.selection import SPREAD, tied_times
 from outfold.models.model import Model
 from outfold.splitters.structure import Structure
 
@@ -45,6 +47,10 @@ class Task:
 
     def check_training_rows(self, targets: Targets, where: str) -> None:
         """Raise a UserError if nothing sound can be learned from these rows."""
+
+    def fold_notes(self, targets: Targets, training_rows: Sequence[np.ndarray]) -> list[str]:
+        """What the user should know about the folds, given the rows that each one trains on."""
+        return []
 
     def visible(self, table: Table) -> Table:
         """What feature steps may see. They cannot leak a target that they are never shown."""
@@ -82,7 +88,7 @@ class Task:
 
     def figures(self, score: np.ndarray, prediction: np.ndarray, truth: Truth) -> dict[str, float]:
         """Honest figures besides the metrics."""
-        return {}
+        return {"tied_times": tied_times(truth, score[:, 0])} if self._selects_series(truth) else {}
 
     def tuned_figures(self, score: np.ndarray, votes: Votes, goal: Goal) -> dict[str, float]:
         """Figures that are chosen and scored on the same rows, to print beside the honest ones."""
@@ -90,7 +96,15 @@ class Task:
 
     def notes(self, score: np.ndarray, prediction: np.ndarray, truth: Truth) -> list[str]:
         """What the user should know about the out-of-fold result."""
-        return []
+        if not self._selects_series(truth) or not (tied := tied_times(truth, score[:, 0])):
+            return []
+        return [
+            f"At {tied:,} of the validated times, every series has the same score. Nothing is selected then, "
+            "so they add 0 to rank_ic, spread and turnover."
+        ]
+
+    def _selects_series(self, truth: Truth) -> bool:
+        return self.name in SPREAD.tasks and truth.time is not None and truth.series is not None
 
 
 def truth_of(table: Table, target: np.ndarray, gain: np.ndarray | None = None) -> Truth:
