@@ -26,5 +26,5 @@ metric: auto  # a name, or module.function; auto is mcc for classes and mse for 
 seeds: [0]  # each model is fitted once for each, and its scores are averaged
 refit: auto  # true saves a refit on all rows, false the average of the fold models; auto refits with a time
 task:  # for regression
-  loss: squared  # absolute, huber
-  transform: none  # log, log1p, sqrt, asinh
+  loss: auto  # squared, absolute, huber; auto is absolute for metric=mae, else squared
+  transform: auto  # none, log, log1p, sqrt, asinh; auto is log1p for metric=rmsle, else none

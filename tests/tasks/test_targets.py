@@ -127,3 +127,39 @@ def test_bad_input_stops_before_training(train, make_table, tmp_path, columns, r
     with pytest.raises(UserError, match=message):
         train(make_table(100).assign(**columns), **roles)
     assert not list(tmp_path.glob("outputs/runs/*")) and not list(tmp_path.glob("outputs/cache/fit*"))
+
+
+def test_labels_that_are_merged_are_named(train, make_table):
+    frame = make_table(150).assign(y=np.array(["a", "a", "A", "b", "c"])[np.arange(150) % 5])
+    notes = train(frame, *FAST).info.notes
+    assert sum("The labels 'a' and 'A'" in note and "one class, 'a'" in note for note in notes) == 1
+    with pytest.raises(UserError, match="only one class, 'a', since case"):
+        train(frame[frame["y"].str.lower() == "a"], *FAST)
+
+
+def test_every_default_model_trains_with_a_class_of_one_row(train, make_table):
+    frame = make_table(300, "multiclass")
+    frame.loc[7, "y"] = "lone"
+    run = train(frame, "model=auto", "splitter.folds=2")
+    assert min(run.validation.assessment.by_model.values()) > 0.3
+    scores = run.predict(make_table(200, seed=1))
+    assert "lone" not in set(scores["prediction"]) and scores["score_lone"].mean() < 0.02
+
+
+def test_the_loss_and_the_transform_follow_the_metric(train, make_table):
+    frame = make_table(200, "regression").eval("y = exp(y - 10)")
+    frame["y"] = frame["y"].round()
+
+    def chosen(*words):
+        task = train(frame, *FAST, *words).validation.task
+        return task.loss, task.transform
+
+    assert chosen() == ("squared", "none")
+    assert chosen("metric=mae") == ("absolute", "none")
+    assert chosen("metric=mae", "task.loss=squared") == ("squared", "none")
+    assert chosen("metric=RMSLE") == ("squared", "log1p")
+    for transform in ("auto", "none"):
+        run = train(frame, *FAST, "metric=rmsle", f"task.transform={transform}")
+        assert run.oof["prediction"].min() == run.predict(frame)["prediction"].min() == 0
+    with pytest.raises(UserError, match="rmsle needs targets from 0"):
+        train(frame.eval("y = y - 5"), *FAST, "metric=rmsle")

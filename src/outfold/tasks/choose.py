@@ -1,5 +1,6 @@
 """Works out the task from the target's values, and asks where they leave it open."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ import pandas as pd
 from outfold.data.schema import fold_case
 from outfold.data.table import Table
 from outfold.errors import UserError, nearest
+from outfold.metrics.catalogue import user_function
 from outfold.tasks.classes import Binary, Multiclass
 from outfold.tasks.forecast import Forecast, ForecastSettings
 from outfold.tasks.regression import Regression, RegressionLoss, Transform
@@ -16,6 +18,13 @@ from outfold.tasks.task import Task, target_column
 MAX_CLASSES = 100
 _FEW_WHOLE_NUMBERS = 20
 _AFFIRMATIVE = {"1", "true", "t", "yes", "y", "positive", "pos", "up", "是"}
+# Metrics that squared error on the raw scale does not serve, by name and as scikit-learn's functions.
+_LOG_METRICS = (
+    "rmsle",
+    "sklearn.metrics.root_mean_squared_log_error",
+    "sklearn.metrics.mean_squared_log_error",
+)
+_ABSOLUTE_METRICS = ("mae", "sklearn.metrics.mean_absolute_error")
 
 
 @dataclass(frozen=True)
@@ -26,13 +35,13 @@ class TaskChoice:
     positive: Any
     above: float | None
     metric: Any
-    loss: RegressionLoss
-    transform: Transform
+    loss: Literal["auto", RegressionLoss]
+    transform: Literal["auto", Transform]
     forecast: ForecastSettings | None = None
 
     def settle(self, table: Table) -> Task:
         if self.forecast is not None:
-            if (self.task, self.above, self.loss, self.transform) != ("auto", None, "squared", "none"):
+            if self.task != "auto" or self.above is not None or self._shapes_regression:
                 raise UserError(
                     "A forecast takes no dataset.task, dataset.above, task.loss or task.transform. "
                     "Unset them."
@@ -57,8 +66,8 @@ class TaskChoice:
                 f"dataset.target='{column.name}' holds text such as '{column.iloc[0]}', not numbers."
             )
         if name == "regression":
-            return Regression(self.loss, self.transform)
-        if (self.loss, self.transform) != ("squared", "none"):
+            return self._regression(column)
+        if self._shapes_regression:
             raise UserError(
                 f"task.loss and task.transform are for regression, and this task is {name}. Unset them."
             )
@@ -66,6 +75,24 @@ class TaskChoice:
             return Binary((0, 1), self.above)
         labels = _labels(column, name)
         return Binary(self._positive_last(labels, column)) if name == "binary" else Multiclass(labels)
+
+    @property
+    def _shapes_regression(self) -> bool:
+        return self.loss not in ("auto", "squared") or self.transform not in ("auto", "none")
+
+    def _regression(self, column: pd.Series) -> Regression:
+        """`auto` gives the loss and the transform under which a model learns what the metric rewards."""
+        spec = self.metric if isinstance(self.metric, Mapping) else str(self.metric)
+        metric = user_function(spec) or str(spec).casefold()
+        # With a negative target, it is the metric that should say what is wrong.
+        logged = metric in _LOG_METRICS and column.min() >= 0
+        loss: RegressionLoss = "absolute" if metric in _ABSOLUTE_METRICS else "squared"
+        transform: Transform = "log1p" if logged else "none"
+        return Regression(
+            loss if self.loss == "auto" else self.loss,
+            transform if self.transform == "auto" else self.transform,
+            floor=0.0 if logged else None,
+        )
 
     def _positive_last(self, labels: tuple[Any, ...], column: pd.Series) -> tuple[Any, ...]:
         """Unless the user says: a word for yes, else the larger number, else the later word."""
@@ -109,7 +136,10 @@ def _labels(column: pd.Series, task: str) -> tuple[Any, ...]:
     )
     shown = f"dataset.target='{column.name}' has"
     if len(labels) == 1:
-        raise UserError(f"{shown} only one class, '{labels[0]}'. Training needs rows of at least two.")
+        merged = ", since case and spacing are ignored" if column.nunique() > 1 else ""
+        raise UserError(
+            f"{shown} only one class, '{labels[0]}'{merged}. Training needs rows of at least two."
+        )
     if len(labels) > MAX_CLASSES:
         raise UserError(
             f"{shown} {len(labels):,} classes and the limit is {MAX_CLASSES}. Merge the rare ones."

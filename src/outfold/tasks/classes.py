@@ -1,5 +1,7 @@
 """Tasks whose target is one of several labels."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,13 +30,36 @@ class _Classes(Task):
     def strata(self, targets: Targets) -> np.ndarray:
         return targets.truth.target
 
+    def table_notes(self, table: Table) -> list[str]:
+        spellings: dict[str, list[str]] = {}
+        for value in target_column(table).dropna().unique():
+            spellings.setdefault(fold_case(value), []).append(f"'{value}'")
+        return [
+            f"The labels {' and '.join(alike)} differ only in case or spacing, so they are one class, "
+            f"'{label}'. If they are different classes, rename one."
+            for label in self.labels
+            if len(alike := spellings.get(fold_case(label), [])) > 1
+        ]
+
     def check_training_rows(self, targets: Targets, where: str) -> None:
-        counts = np.bincount(targets.truth.target, minlength=len(self.labels))
-        if not counts.all():
+        missing = self._missing(targets.truth.target)
+        if len(self.labels) - len(missing) < 2:
             raise UserError(
-                f"The class '{self.labels[np.argmin(counts)]}' is missing from {where}: its rows are "
-                "too few, or all in one group or period. Give more of it, or merge it with another class."
+                f"The class '{self.labels[missing[0]]}' is missing from {where}, which leaves nothing to "
+                "tell apart: its rows are too few, or all in one group or period. Give more of it."
             )
+
+    def fold_notes(self, targets: Targets, training_rows: Sequence[np.ndarray]) -> list[str]:
+        folds = Counter(code for rows in training_rows for code in self._missing(targets.truth.target[rows]))
+        return [
+            f"The class '{self.labels[code]}' cannot be validated: it is missing from the training rows of "
+            f"{count} of {len(training_rows)} folds, where its rows count as errors. "
+            "Give more of it, or merge it with another class."
+            for code, count in sorted(folds.items())
+        ]
+
+    def _missing(self, codes: np.ndarray) -> list[int]:
+        return np.flatnonzero(np.bincount(codes, minlength=len(self.labels)) == 0).tolist()
 
     def calibrator(self) -> Calibrator:
         return Platt()
@@ -69,6 +94,9 @@ class Binary(_Classes):
         y = np.where(codes < 0, np.nan, codes).astype(np.float32)[:, None]
         return Targets(self.name, "log", y, np.ones_like(y), truth_of(table, codes, gain))
 
+    def table_notes(self, table: Table) -> list[str]:
+        return super().table_notes(table) if self.above is None else []
+
     def default_decision(self) -> Decision:
         return Threshold()
 
@@ -81,7 +109,9 @@ class Binary(_Classes):
         ]
         if not np.ptp(prediction):
             notes.append("Every row gets the same label, so MCC is 0.")
-        return notes + distribution_faults(score[:, 0], truth.target)
+        return (
+            notes + distribution_faults(score[:, 0], truth.target) + super().notes(score, prediction, truth)
+        )
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ class Regression(Task):
 
     loss: RegressionLoss
     transform: Transform
+    floor: float | None = None  # no prediction is lower
 
     def targets(self, table: Table) -> Targets:
         column = target_column(table)
@@ -61,7 +62,8 @@ class Regression(Task):
             )
 
     def restore(self, output: np.ndarray, table: Table, rows: np.ndarray | slice) -> np.ndarray:
-        return _FORTH_AND_BACK[self.transform][1](output)
+        restored = _FORTH_AND_BACK[self.transform][1](output)
+        return restored if self.floor is None else np.maximum(restored, self.floor)
 
     def default_decision(self) -> Decision:
         return AsScored()
