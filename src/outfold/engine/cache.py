@@ -4,11 +4,12 @@ import os
 import pickle
 import time
 import uuid
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import joblib
 from filelock import FileLock, Timeout
@@ -16,10 +17,13 @@ from filelock import FileLock, Timeout
 T = TypeVar("T")
 
 _ABANDONED_AFTER_SECONDS = 6 * 3600
+_CHECKSUM_BYTES, _CHUNK_BYTES = 4, 1 << 20
 
 
 @dataclass(frozen=True)
 class Cache:
+    """An entry is a pickle followed by its checksum, since a damaged array would load without complaint."""
+
     dir: str
     max_gb: float
 
@@ -27,6 +31,9 @@ class Cache:
         """With `mapped`, arrays stay on disk, and processes share their memory."""
         path = self._path(key, ".entry")
         try:
+            with path.open("rb") as file:
+                if _checksum(file, path.stat().st_size - _CHECKSUM_BYTES) != file.read():
+                    return None
             found = joblib.load(path, mmap_mode="r") if mapped else pickle.loads(path.read_bytes())
         except Exception:  # a missing, cut or garbled entry is a miss, however the unpickler fails
             return None
@@ -34,16 +41,18 @@ class Cache:
             path.touch()
         return found
 
-    def put(self, key: str, value: object, mapped: bool = False) -> None:
-        """A full or read-only disk costs the reuse, not the run."""
+    def put(self, key: str, value: object, mapped: bool = False) -> bool:
+        """Whether it was stored. A full or read-only disk costs the reuse, not the run."""
         partial = self._path(uuid.uuid4().hex, ".partial")
         try:
             partial.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as file:
+            with partial.open("w+b") as file:
                 (joblib.dump if mapped else pickle.dump)(value, file)  # joblib is slow on many small objects
+                file.write(_checksum(file, file.tell()))
             partial.replace(self._path(key, ".entry"))
+            return True
         except OSError:
-            pass
+            return False
         finally:
             with suppress(OSError):
                 partial.unlink()
@@ -55,8 +64,10 @@ class Cache:
         """Of the processes that ask at once, one makes the value and the others wait for it."""
         with self.claim(key):
             if (found := self.get(key, mapped=True)) is None:
-                self.put(key, found := make(), mapped=True)
-                found = self.get(key, mapped=True) or found
+                found = make()
+                if self.put(key, found, mapped=True):
+                    with suppress(FileNotFoundError):  # another run may have trimmed it already
+                        found = joblib.load(self._path(key, ".entry"), mmap_mode="r")
         return found
 
     @contextmanager
@@ -104,3 +115,12 @@ class Cache:
             for path in Path(self.dir).glob(f"*.outfold{suffix}"):
                 with suppress(FileNotFoundError):
                     yield path, path.stat()
+
+
+def _checksum(file: BinaryIO, size: int) -> bytes:
+    """The CRC-32 of the file's first `size` bytes. It leaves the file just after them."""
+    file.seek(0)
+    crc = 0
+    for start in range(0, size, _CHUNK_BYTES):
+        crc = zlib.crc32(file.read(min(_CHUNK_BYTES, size - start)), crc)
+    return crc.to_bytes(_CHECKSUM_BYTES)

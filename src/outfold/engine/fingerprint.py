@@ -1,22 +1,44 @@
 """Hashes objects by their content and by the code that gives them their behaviour."""
 
 import hashlib
-import inspect
 import pickle
+import pkgutil
 import sys
-import sysconfig
-import uuid
+from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from types import FunctionType, ModuleType, SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from outfold.engine.sources import prefixes, version_of
+from outfold.metrics.catalogue import user_function
+from outfold.models.iterative import Iterative
+
 _LIBRARIES = ("lightgbm", "xgboost", "torch", "scikit-learn", "scipy", "numpy", "pandas", "statsforecast")
 _PACKAGE = Path(__file__).parents[1]
+# These run after the fits, or only make the tables and settings that a fit's key holds by content.
+# A module that is not listed counts as one that can change a fit.
+OUTSIDE_FITS = (
+    "api",
+    "blending",
+    "commands",
+    "data.files",
+    "engine.assessment",
+    "engine.ensemble",
+    "engine.experiment",
+    "engine.out_of_fold",
+    "metrics.bootstrap",
+    "metrics.breakdown",
+    "recipe",
+    "report",
+    "runs",
+    "studies",
+    "tracking",
+)
 
 
 def fingerprint(*parts: object) -> str:
@@ -30,8 +52,27 @@ def fingerprint(*parts: object) -> str:
 @cache
 def code_version() -> str:
     """Changes with any source file of outfold, and with the libraries that train."""
-    sources = [path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py"))]
-    return fingerprint(sources, [metadata.version(name) for name in _LIBRARIES], sys.version_info[:2])
+    return _version_of_files(_PACKAGE.rglob("*.py"))
+
+
+@cache
+def fit_code_version() -> str:
+    """As `code_version`, but only with the source files that can change a fit."""
+    return _version_of_files(
+        path
+        for path in _PACKAGE.rglob("*.py")
+        if set(prefixes(".".join(path.relative_to(_PACKAGE).with_suffix("").parts))).isdisjoint(OUTSIDE_FITS)
+    )
+
+
+def _version_of_files(paths: Iterable[Path]) -> str:
+    sources = [path.read_bytes() for path in sorted(paths)]
+    return fingerprint(sources, _library_versions(), sys.version_info[:2])
+
+
+@cache
+def _library_versions() -> tuple[str, ...]:
+    return tuple(metadata.version(name) for name in _LIBRARIES)
 
 
 class _Hasher(pickle.Pickler):
@@ -41,39 +82,13 @@ class _Hasher(pickle.Pickler):
         if isinstance(obj, pd.DataFrame):
             return repr(list(obj)), pd.util.hash_pandas_object(obj).to_numpy()
         if isinstance(obj, type | FunctionType):
-            return f"{obj.__module__}.{obj.__qualname__} {_version_of(obj.__module__)}"
+            return f"{obj.__module__}.{obj.__qualname__} {version_of(obj.__module__)}"
+        if isinstance(obj, Iterative) and (path := user_function(obj.stop_on)):
+            return type(obj), vars(obj), _version_of_function(path)
         return None
 
 
-def _version_of(name: str) -> str:
-    """A library's version; for the user's module, its source and that of their modules which it uses."""
-    module = sys.modules[name]
-    if not _is_users(module):
-        return str(getattr(sys.modules[name.partition(".")[0]], "__version__", ""))
-    seen, waiting = {}, [module]
-    while waiting:
-        module = waiting.pop()
-        seen[module.__name__] = _source_when_first_seen(module)
-        used = {inspect.getmodule(each) for each in vars(module).values()}
-        waiting += [each for each in used if each and each.__name__ not in seen and _is_users(each)]
-    return hashlib.sha256(repr(sorted(seen.items())).encode()).hexdigest()
-
-
-def _is_users(module: ModuleType) -> bool:
-    top = sys.modules[module.__name__.partition(".")[0]]
-    if top.__name__ == "outfold" or top.__name__ in sys.stdlib_module_names:
-        return False
-    installed = str(getattr(module, "__file__", None)).startswith(sysconfig.get_path("purelib"))
-    return not (installed and hasattr(top, "__version__"))
-
-
-def _source_when_first_seen(module: ModuleType) -> bytes:
-    # A notebook's code cannot be read, so what it trains is never reused.
-    path = Path(getattr(module, "__file__", None) or "")
-    return _read_once(path, id(module.__spec__)) if path.is_file() else uuid.uuid4().bytes
-
-
-@cache
-def _read_once(path: Path, load: int) -> bytes:
-    """An edit counts from the module's next import or reload, as it does for the code that runs."""
-    return path.read_bytes()
+def _version_of_function(path: str) -> str:
+    """For a function that a setting holds only by its dotted path."""
+    pkgutil.resolve_name(path)
+    return version_of([name for name in prefixes(path.replace(":", ".")) if name in sys.modules][-1])
