@@ -13,6 +13,9 @@ from outfold.errors import UserError
 FINISHED = "metrics.json"
 FAILED = "error.txt"
 _LOCK = ".outfold.lock"
+_STAGING = ".staging"
+# A whole run that is taking another's place. It is kept until its copy in the folder is complete.
+_INCOMING = ".incoming"
 _WRITTEN = (
     "config.yaml",
     "run.json",
@@ -27,13 +30,20 @@ _WRITTEN = (
 )
 
 
+def whole_run(folder: Path) -> Path:
+    """Where the run of `folder` is read from: the folder itself, unless a kill cut an overwrite short."""
+    incoming = folder / _INCOMING
+    return incoming if not (folder / FINISHED).exists() and incoming.is_dir() else folder
+
+
 @contextmanager
 def claimed(folder: Path, overwrite: bool = False) -> Iterator[Path]:
     """Gives a staging folder, whose content moves into `folder` if all goes well.
 
-    So a run that fails, or is killed, never harms the run that it was meant to overwrite.
+    So a run that fails never harms the run that it was meant to overwrite, and a kill at any moment leaves
+    one of the two whole, at `whole_run(folder)`.
     """
-    staging = folder / ".staging"
+    staging = folder / _STAGING
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / _LOCK, timeout=0).acquire()
@@ -45,6 +55,7 @@ def claimed(folder: Path, overwrite: bool = False) -> Iterator[Path]:
         ) from error
     try:
         with lock:
+            _finish_overwrite(folder)
             if not overwrite:
                 _refuse_to_overwrite(folder, staging)
             shutil.rmtree(staging, ignore_errors=True)
@@ -54,7 +65,12 @@ def claimed(folder: Path, overwrite: bool = False) -> Iterator[Path]:
             except BaseException:
                 shutil.rmtree(staging, ignore_errors=True)
                 raise
-            _move_in(staging, folder)
+            if (folder / FINISHED).exists():
+                staging.rename(folder / _INCOMING)
+                (folder / FINISHED).unlink()
+                _finish_overwrite(folder)
+            else:
+                _move_in(staging, folder)
     finally:
         with suppress(OSError):
             (folder / _LOCK).unlink(missing_ok=True)
@@ -73,6 +89,19 @@ def _refuse_to_overwrite(folder: Path, staging: Path) -> None:
         raise UserError(
             f"{folder} already has {found[0]}. Choose another hydra.run.dir, or add overwrite=true."
         )
+
+
+def _finish_overwrite(folder: Path) -> None:
+    """Takes the steps that are left once a run is incoming. After a kill, they can all be taken again."""
+    incoming, staging = folder / _INCOMING, folder / _STAGING
+    if not incoming.exists():
+        return
+    shutil.rmtree(staging, ignore_errors=True)
+    if not (folder / FINISHED).exists():
+        shutil.copytree(incoming, staging)
+        _move_in(staging, folder)
+    incoming.rename(staging)  # in one step, so that a part of it is never taken for a run
+    shutil.rmtree(staging)
 
 
 def _move_in(staging: Path, folder: Path) -> None:
