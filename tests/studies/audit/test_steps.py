@@ -5,7 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
 
+from outfold import UserError
 from outfold.data.files import ReadOptions
 from outfold.data.roles import Roles
 from outfold.data.schema import load_table
@@ -13,7 +16,9 @@ from outfold.data.table import Column
 from outfold.data.weights import Power
 from outfold.engine.problem import Problem
 from outfold.features.pipeline import Pipeline, Step
+from outfold.features.sklearn import SklearnStep
 from outfold.features.slices import Slices
+from outfold.studies.audit.quick import quick_findings
 from outfold.studies.audit.steps import check_steps
 from outfold.tasks.classes import Binary
 
@@ -86,3 +91,33 @@ def test_encoding_the_target_by_date_is_flagged(frame):
 def test_a_random_step_is_not_called_a_leak(frame):
     rng = np.random.default_rng(0)
     assert check(frame, Mine(lambda x: rng.random(len(x)))) == [("warning", "mine")]
+
+
+class Across(Mine):
+    row_wise = False
+
+
+def findings_in_train(frame, step, **roles):
+    table = load_table(frame, Roles(("y",), **roles), ReadOptions())[0]
+    return quick_findings(Problem.of(table, Binary((0, 1)), Pipeline((step,)), Power(1)))
+
+
+@pytest.mark.parametrize(
+    "step, roles",
+    [
+        (Across(lambda x: x["a"].shift(-1)), {"time": "day"}),
+        (Across(lambda x: x["a"] - x["a"].mean()), {"time": "day"}),
+        (Across(lambda x: x["a"].shift(-1)), {}),
+        (Mine(lambda x: x["a"].rank()), {}),
+    ],
+)
+def test_looking_ahead_stops_training(frame, step, roles):
+    with pytest.raises(UserError, match="changes a row's 'mine'"):
+        findings_in_train(frame, step, **roles)
+
+
+def test_sound_steps_do_not_stop_training(frame):
+    assert findings_in_train(frame, Across(lambda x: x["a"].rolling(5).mean()), time="day") == []
+    assert findings_in_train(frame, SklearnStep(PCA(2)), time="day") == []
+    assert "other validation rows" in findings_in_train(frame, Across(lambda x: x["a"].rank()))[0]
+    assert "could not be tested" in findings_in_train(frame, SklearnStep(KMeans(1500)))[0]

@@ -1,10 +1,13 @@
 """Finds single columns that give the target away, by their values or by being blank."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from outfold.metrics.forecast import ForecastTruth
 from outfold.metrics.metric import Truth
 from outfold.studies.audit.findings import Finding, Level, ignore_it
+from outfold.studies.audit.returns import by_part_of_return
 from outfold.studies.audit.sample import Sample
 
 # The skill at which one column is a leak. It is 2 AUC - 1, or a correlation.
@@ -13,6 +16,8 @@ _LIKELY = 0.97
 _LIKELY_FOR_A_COPY = 0.86  # a column with no more values than there are classes
 # The share of an outcome that blanks must single out: for a warning, and for a leak.
 _TELLING_SHARE, _LEAKING_SHARE = 0.1, 0.3
+# For a number, more: a blank often marks the low end honestly, as no garage does a cheap house.
+_TELLING_SHARE_OF_NUMBERS = 0.2
 
 _MOST_BINS = 64
 _FEWEST_ROWS = 10
@@ -31,7 +36,7 @@ def skill_alone(sample: Sample, group: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(cell, weights, 2 * columns * width).reshape(2, columns, width)
 
     count, skills = totals(None), []
-    for y in sample.y.T:
+    for y in _without_rare_classes(sample).y.T:
         total = totals(y)
         guess = ((total + 0.1 * y.mean()) / (count + 0.1))[::-1]
         if sample.classes:
@@ -49,11 +54,11 @@ def skill_alone(sample: Sample, group: np.ndarray | None = None) -> np.ndarray:
 
 
 def by_values(sample: Sample, skill: np.ndarray) -> list[Finding]:
-    if sample.independent < _FEWEST_ROWS:
+    if (independent := _without_rare_classes(sample).independent) < _FEWEST_ROWS:
         return []
     copy_like = sample.classes & (sample.distinct <= max(sample.y.shape[1], 2))
     # A small table reaches a high score more easily, so it has to reach a higher one.
-    enough = np.where(copy_like, _LIKELY_FOR_A_COPY, _LIKELY) + 1 / sample.independent
+    enough = np.where(copy_like, _LIKELY_FOR_A_COPY, _LIKELY) + 1 / independent
     found = np.flatnonzero(skill >= np.minimum(enough, CERTAIN))
     return [
         Finding(
@@ -78,11 +83,11 @@ def by_blanks(sample: Sample) -> list[Finding]:
         outcomes = y == 1
     inside, outside = outcomes.sum(axis=0)[:, None], (~outcomes).sum(axis=0)[:, None]
     which = "one class" if sample.classes else "the high or the low targets"
-    findings = {}
+    least, findings = _TELLING_SHARE if sample.classes else _TELLING_SHARE_OF_NUMBERS, {}
     for state, mask in (("filled in", ~blank[:, partly]), ("blank", blank[:, partly])):
         hits = outcomes.T.astype(np.float32) @ mask.astype(np.float32)  # (outcomes, columns)
         own, others = hits / np.maximum(inside, 1), (mask.sum(axis=0) - hits) / np.maximum(outside, 1)
-        telling = (own >= _TELLING_SHARE) & (others <= 0.04 * own) & (own * np.minimum(inside, outside) >= 20)
+        telling = (own >= least) & (others <= 0.04 * own) & (own * np.minimum(inside, outside) >= 20)
         for place in np.flatnonzero(telling.any(axis=0)):
             best, column = (
                 np.argmax(own[:, place] * telling[:, place]),
@@ -101,9 +106,12 @@ def by_blanks(sample: Sample) -> list[Finding]:
 
 
 def by_later_values(sample: Sample, truth: Truth) -> list[Finding]:
-    """A forecast learns changes, which a column that holds a later level need not correlate with."""
+    """Columns that hold something from after a row's time: a part of a return, or a forecast's later level.
+
+    A forecast learns changes, which such a level need not correlate with.
+    """
     if not isinstance(truth, ForecastTruth):
-        return []
+        return by_part_of_return(sample, truth)
     truth, share = truth.take(sample.rows), np.zeros(len(sample.features.columns))
     for actual, last in zip(truth.target.T, truth.last_value.T, strict=True):
         moved = np.flatnonzero(~np.isnan(actual) & (actual != last) & (actual != 0))[:500]
@@ -120,6 +128,12 @@ def by_later_values(sample: Sample, truth: Truth) -> list[Finding]:
         for at, name in enumerate(sample.features.names)
         if share[at] > 0.6
     ]
+
+
+def _without_rare_classes(sample: Sample) -> Sample:
+    """A class of a few rows says nothing of a column, and must not hide a leak of the others."""
+    common = sample.y.sum(axis=0) >= _FEWEST_ROWS
+    return replace(sample, y=sample.y[:, common]) if common.sum() > 1 else sample
 
 
 def _bins(sample: Sample) -> tuple[np.ndarray, int]:

@@ -1,12 +1,14 @@
 """Tests each feature step, the user's own included, by changing what it should not be able to see."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from outfold.data.table import Features, Table
 from outfold.engine.problem import Problem
-from outfold.features.pipeline import Pipeline
+from outfold.errors import UserError
+from outfold.features.pipeline import Pipeline, Step
 from outfold.studies.audit.findings import Finding, Level
 from outfold.studies.audit.giveaway import by_blanks, by_values, skill_alone
 from outfold.studies.audit.sample import Sample, rows_for, some
@@ -17,27 +19,61 @@ _TRAINING_SHARE, _LATER_FROM = 0.5, (0.63, 0.87)
 
 def check_steps(problem: Problem) -> list[Finding]:
     """Steps are fitted on the first half of some rows, and see the rest as they see validation rows."""
+    return [finding for _, findings in _check(problem, lambda step: True) for finding in findings]
+
+
+def check_users_steps(problem: Problem) -> list[Finding]:
+    """As `check_steps`, for the steps that are not outfold's own. Raises a UserError if one looks ahead."""
+    try:
+        checked = list(_check(problem, _is_users))
+    except Exception as error:  # a step that needs the whole table may fail on a part of it in any way
+        message = (
+            f"The feature steps could not be tested for looking ahead: on a sample, one raised {error!r}."
+        )
+        return [Finding("step", "warning", message, "Make sure that they use no later row.")]
+    for looks_ahead, findings in checked:
+        if looks_ahead:
+            raise UserError(f"{findings[0].message} Its score would not hold on new rows. {findings[0].fix}")
+    return [finding for _, findings in checked for finding in findings]
+
+
+def _check(problem: Problem, wanted: Callable[[Step], bool]) -> Iterator[tuple[bool, list[Finding]]]:
+    """For each wanted step: whether it surely looks ahead, and its findings, with that one first."""
+    steps = list(problem.pipeline.steps)
+    while steps and not wanted(steps[-1]):
+        steps.pop()
+    if not steps:
+        return
     rows = _stretch(problem)
     table = problem.table.take(rows)
     moment = _moments(table)
     usable, early = np.isin(rows, problem.rows), moment <= np.quantile(moment, _TRAINING_SHARE)
     train, valid = np.flatnonzero(usable & early), np.flatnonzero(usable & ~early)
     if not len(train) or not len(valid):
-        return []
-    targets, findings = problem.weighted_targets(rows[train]), []
-    for step in problem.pipeline.steps:
+        return
+    targets = problem.weighted_targets(rows[train])
+    for step in steps:
         fitted, output = Pipeline((step,)).fit_transform(problem.task.visible(_copy(table)), targets, train)
-        name = type(getattr(step, "transformer", step)).__name__
-        findings += _looks_ahead(name, fitted, problem, table, moment)
-        known = set(table.features.names)
-        if added := [at for at, column in enumerate(output.names) if column not in known]:
-            seen, unseen = (
-                replace(Sample.of(problem, rows[part]), features=output.select(added).take(part))
-                for part in (train, valid)
+        if wanted(step):
+            name = type(getattr(step, "transformer", step)).__name__
+            findings = _looks_ahead(name, fitted, problem, table, moment)
+            # Without a time, a step may say that it uses the rows that are scored together, as a rank does.
+            surely = any(each.level == "leak" for each in findings) and (
+                table.roles.time is not None or step.row_wise or _reads_next_rows(fitted, problem, table)
             )
-            findings += _knows_labels(name, seen, unseen, Sample.of(problem, rows[valid]), table, valid)
+            known = set(table.features.names)
+            if added := [at for at, column in enumerate(output.names) if column not in known]:
+                seen, unseen = (
+                    replace(Sample.of(problem, rows[part]), features=output.select(added).take(part))
+                    for part in (train, valid)
+                )
+                findings += _knows_labels(name, seen, unseen, Sample.of(problem, rows[valid]), table, valid)
+            yield surely, findings
         table = replace(table, features=output)
-    return findings
+
+
+def _is_users(step: Step) -> bool:
+    return not type(getattr(step, "transformer", step)).__module__.startswith("outfold.")
 
 
 def _stretch(problem: Problem) -> np.ndarray:
@@ -80,6 +116,18 @@ def _looks_ahead(
     message = f"The step {name} changes a row's '{changed[0]}' when only {which}, or their labels, change."
     fix = "Learn statistics in fit, and let transform use only the row, its own slice and earlier rows."
     return [Finding("step", "leak", message, fix, changed)]
+
+
+def _reads_next_rows(step: Pipeline, problem: Problem, table: Table) -> bool:
+    """Whether a row's output depends on the order of the rows below it in the file."""
+    rows = np.arange(len(table))
+    earlier = rows < _LATER_FROM[0] * len(table)
+    table = _blanked(table, earlier)
+    before, after = (
+        step.transform(problem.task.visible(table.take(order)))
+        for order in (rows, np.concatenate([rows[earlier], rows[~earlier][::-1]]))
+    )
+    return bool(_changed(before, after, earlier))
 
 
 def _knows_labels(
