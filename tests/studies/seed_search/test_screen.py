@@ -1,3 +1,9 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,3 +60,13 @@ def test_groups_are_screened_on_their_own_folds():
     values = [chi_square(strata, KFold(4, seed, "none").split(population)) for seed in range(40)]
     found = screen.evenest_seeds(KFold(4, 0, "none"), population, 40, 4)
     np.testing.assert_allclose(np.array(values)[found], sorted(values)[:4])
+
+
+def test_the_shuffle_compiles_where_numba_can_write_nothing():
+    # Files stand where Numba would make its folders, which stops root too.
+    shutil.copy(Path(screen.__file__).with_name("shuffle.py"), "shuffle.py")
+    for name in ("__pycache__", "home"):
+        Path(name).touch()
+    folders = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(Path("home").resolve()))
+    code = "import shuffle; print(shuffle._twist(0, 2, 4))"
+    assert subprocess.check_output([sys.executable, "-c", code], env=os.environ | folders, text=True) == "5\n"

@@ -4,13 +4,25 @@
 runs of positions. So the last fold is known after a fifth of the work, and it rules most seeds out.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
 import numpy as np
 from numba import njit
 
 _WORDS, _OFFSET = 624, 397  # of the Mersenne Twister, MT19937
 
 
-@njit(cache=True)
+def _compiled(function: Callable[..., Any]) -> Any:
+    """Compiles on first use, and keeps the machine code if Numba has a folder that it can write to."""
+    dispatcher: Any = njit(function)
+    with suppress(RuntimeError):  # a read-only install and home
+        dispatcher.enable_caching()
+    return dispatcher
+
+
+@_compiled
 def unevenness_of_seeds(seeds: np.ndarray, strata: np.ndarray, folds: int, bound: float) -> np.ndarray:
     """Pearson's chi-square of fold against stratum, or infinity once it is sure to exceed `bound`."""
     rows, totals = len(strata), np.bincount(strata)
@@ -39,7 +51,7 @@ def unevenness_of_seeds(seeds: np.ndarray, strata: np.ndarray, folds: int, bound
     return values
 
 
-@njit(cache=True)
+@_compiled
 def _settle(
     shuffled: np.ndarray, place: int, start: int, state: np.ndarray, words: np.ndarray, used: int
 ) -> int:
@@ -62,14 +74,14 @@ def _settle(
     return used
 
 
-@njit(cache=True)
+@_compiled
 def _seed(state: np.ndarray, seed: int) -> None:
     for at in range(_WORDS):
         state[at] = seed
         seed = (1812433253 * (seed ^ (seed >> 30)) + at + 1) & 0xFFFFFFFF
 
 
-@njit(cache=True)
+@_compiled
 def _next_words(state: np.ndarray, words: np.ndarray) -> None:
     # In three parts, so that no index wraps round and the loops vectorise.
     for at in range(_WORDS - _OFFSET):
@@ -85,19 +97,19 @@ def _next_words(state: np.ndarray, words: np.ndarray) -> None:
         words[at] = word ^ (word >> 18)
 
 
-@njit(cache=True)
+@_compiled
 def _twist(word: int, following: int, far: int) -> int:
     joined = (word & 0x80000000) | (following & 0x7FFFFFFF)
     return far ^ (joined >> 1) ^ ((joined & 1) * 0x9908B0DF)
 
 
-@njit(cache=True)
+@_compiled
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
     for at in range(len(source)):  # Numba's slice assignment is slower, to compile and to run
         target[at] = source[at]
 
 
-@njit(cache=True)
+@_compiled
 def _chi_square(counts: np.ndarray, rows: int, share: np.ndarray) -> float:
     total = 0.0
     for stratum in range(len(counts)):
