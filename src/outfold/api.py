@@ -92,9 +92,9 @@ def audit(
 
 
 def seed_search(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> "Searched":
-    from outfold.recipe.seed_search import compose_seed_search, seed_search
+    from outfold.recipe.seed_search import seed_search
 
-    return seed_search(compose_seed_search(_words(table, overrides, dataset)), _warn, frame=_frame(table))
+    return seed_search(compose("seed-search", _words(table, overrides, dataset)), _warn, frame=_frame(table))
 
 
 def analyze(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> "Analysis":

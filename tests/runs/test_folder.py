@@ -81,3 +81,20 @@ def test_a_runs_config_calls_nothing_that_is_not_trusted(train, make_table):
     with pytest.raises(UserError, match=r"trust=\[os.mkdir\]"):
         outfold.evaluate_holdout("run", make_table(100))
     assert not Path("made").exists()
+
+
+def test_a_run_opens_after_a_kill_in_the_middle_of_an_overwrite(train, make_table):
+    train(make_table(100), *HERE)
+    new = train(make_table(100, seed=1), "model=linear")
+    scores = new.predict(make_table(5))
+    new.folder.rename("run/.incoming")
+    Path("run/metrics.json").unlink()
+    assert outfold.load("run").metrics == new.metrics
+    assert outfold.predict("run", make_table(5)).equals(scores)
+
+
+def test_a_run_keeps_the_direction_that_it_recorded(train, make_table):
+    path = "sklearn.metrics.max_error"
+    info = train(make_table(100, "regression"), *HERE, f"metric={path}").folder / "run.json"
+    info.write_text(json.dumps(json.loads(info.read_text()) | {"maximise": True}))
+    assert outfold.load("run", trust=[path]).metric.maximise

@@ -60,7 +60,5 @@ class Roles:
                     f"Give dataset.{role} another column."
                 )
         if isinstance(self.horizon, str):
-            if self.time is None:
-                raise UserError("dataset.horizon says how long labels last, so it needs dataset.time.")
             changes["label_end"] = find_column(self.horizon, columns)
         return replace(self, **changes)

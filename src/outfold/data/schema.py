@@ -18,6 +18,7 @@ from outfold.data.precision import Shift, fit_shifts
 from outfold.data.roles import Roles
 from outfold.data.table import Column, Features, Table, row_chunks
 from outfold.data.times import clock_times
+from outfold.data.unused import unused_columns
 from outfold.errors import UserError, nearest
 
 Source: TypeAlias = str | Path | pd.DataFrame
@@ -86,15 +87,16 @@ class Schema:
     @cached_property
     def _columns(self) -> tuple[Column, ...]:
         columns = [Column(name, name, categories=self._categories(name)) for name in self._plain]
-        for name in self._dates:
+        for name in self.dates:
             columns += [Column(name + part, name) for part in _DATE_PARTS]
         origins = {name: shift.origin for name, shift in self.shifts}
         return tuple(
             replace(each, origin=origins[each.name]) if each.name in origins else each for each in columns
         )
 
-    @cached_property
-    def _dates(self) -> list[str]:
+    @property
+    def dates(self) -> list[str]:
+        """The inputs that are dates."""
         return [name for name in self.inputs if self.formats[name].kind == "date"]
 
     @cached_property
@@ -121,11 +123,11 @@ class Schema:
         values = np.empty((len(frame), len(self._columns)), np.float32)
         self._encode_numbers(frame, values, repairs)
         shifts: dict[str, Callable[[pd.Series], np.ndarray]] = dict(self.shifts)
-        for name in shifts.keys() - self._dates:
+        for name in shifts.keys() - self.dates:
             values[:, self._plain.index(name)] = shifts[name](frame[name]).clip(-LARGEST, LARGEST)
         for name in self.vocabularies:
             values[:, self._plain.index(name)] = self._encode_words(frame[name], name, repairs)
-        for at, name in enumerate(self._dates):
+        for at, name in enumerate(self.dates):
             start, column = len(self._plain) + at * len(_DATE_PARTS), self._as_trained(frame[name])
             days, dates = shifts.get(name, np.asarray)(_days(column)), column.dt
             parts = [days, dates.weekday, dates.month, dates.hour + dates.minute / 60]
@@ -169,8 +171,9 @@ class Schema:
 
 def load_table(
     source: Source, roles: Roles, options: ReadOptions, saved: Schema | None = None
-) -> tuple[Table, Schema, list[str]]:
-    """Read a training table. Returns it, the schema that reads later files alike, and notes.
+) -> tuple[Table, Schema, pd.DataFrame, list[str]]:
+    """Read a training table. Returns it, the schema that reads later files alike, its
+    `unused_columns`, and notes.
 
     With the `saved` schema of a run, the table is read as that run read it.
     """
@@ -183,10 +186,10 @@ def load_table(
     repairs = Repairs.none()
     table = schema.encode(loaded.frame, repairs)
     repairs.unseen.clear()
-    notes = [*loaded.notes, *repairs.notes]
+    unused, notes = unused_columns(loaded.frame, schema.roles, options), [*loaded.notes, *repairs.notes]
     del loaded
     pa.default_memory_pool().release_unused()  # or Arrow keeps the file's size for the whole run
-    return table, schema, notes
+    return table, schema, unused, notes
 
 
 def _read_first_time(source: Source, roles: Roles, options: ReadOptions) -> tuple[Loaded, Schema]:

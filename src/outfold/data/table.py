@@ -89,6 +89,12 @@ class Targets:
     def has_classes(self) -> bool:
         return self.loss in ("log", "softmax")
 
+    @property
+    def usable_rows(self) -> np.ndarray:
+        """The positions of the rows that have a target, and a weight above 0."""
+        known = ~np.isnan(self.y).all(axis=1)
+        return np.flatnonzero(known if self.truth.weight is None else known & (self.truth.weight > 0))
+
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, y=self.y[rows], weight=self.weight[rows], truth=self.truth.take(rows))
 

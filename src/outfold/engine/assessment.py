@@ -10,7 +10,7 @@ from outfold.blending.diagnostics import alike_models
 from outfold.blending.head import Head
 from outfold.blending.votes import Goal, Votes
 from outfold.engine.out_of_fold import OutOfFold
-from outfold.metrics.bootstrap import with_interval
+from outfold.metrics.bootstrap import why_no_interval, with_interval
 from outfold.metrics.catalogue import find_metric
 from outfold.metrics.metric import Metric, Truth
 from outfold.metrics.selection import RANK_IC, SPREAD, TURNOVER
@@ -56,6 +56,7 @@ def assess(oof: OutOfFold, head: Head, task: Task, metric: Metric) -> Assessment
         ]
     # Forecasts of a level always correlate, so that check says nothing about them.
     notes = [*task.notes(score, prediction, truth), *(alike_models(votes) if truth.target.ndim == 1 else [])]
+    notes += filter(None, [why_no_interval(units)])
     return Assessment(score, prediction, final, figures, by_model, tuple(by_seed), by_fit, tuple(notes))
 
 

@@ -62,6 +62,7 @@ class Experiment:
     problem: Problem
     schema: Schema
     dependence: Dependence
+    holdout: np.ndarray  # positions in the file of the rows that were set aside
     splitter: Splitter
     models: dict[str, Model]
     seeds: tuple[int, ...]
@@ -110,6 +111,8 @@ class Experiment:
             with stage("careful estimate"):
                 assessment = _beside(assessment, self.careful.run(runner).assessment, self.metric.name)
                 oof = replace(oof, honest=False)
+        notes = problem.task.fold_notes(problem.targets, [fold.train for fold in self.folds])
+        assessment = replace(assessment, notes=(*notes, *assessment.notes))
         final_models = fold_models = Ensemble.of(self.schema, problem.task, fits)
         refits: dict[FitName, Fit] = {}
         if self.refit:

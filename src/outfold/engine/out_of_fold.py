@@ -84,7 +84,8 @@ class OutOfFold:
     def widening(self) -> float:
         """In K-fold each fold trains the others' models, so their luck is shared, and a bootstrap of rows
         misses some of it: on noise, the score spreads up to √2 times wider. Forward folds share none."""
-        return 1.25 if self.structure.time is None else 1.0
+        structure = self.structure.take(self.validated)
+        return (1.25 if structure.time is None else 1.0) * structure.block_widening
 
     def cross_fit(self, head: Head, votes: Votes, goal: Goal) -> dict[int, Head]:
         """A head for each fold, fitted on the other folds' rows; with times, on earlier rows only."""

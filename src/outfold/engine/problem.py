@@ -8,7 +8,7 @@ import numpy as np
 
 from outfold.data.table import Table, Targets
 from outfold.data.weights import Weighting
-from outfold.engine.fingerprint import code_version, fingerprint
+from outfold.engine.fingerprint import fingerprint, fit_code_version
 from outfold.errors import UserError
 from outfold.features.pipeline import Pipeline
 from outfold.splitters.folds import Fold, Population, Splitter, make_folds
@@ -29,7 +29,7 @@ class Problem:
     @classmethod
     def of(cls, table: Table, task: Task, pipeline: Pipeline, weighting: Weighting, structure: Structure) -> Self:
         targets = task.targets(table)
-        rows = usable_rows(targets)
+        rows = targets.usable_rows
         if not len(rows):
             raise UserError(
                 "No row has both a target and a weight above 0. Check dataset.target and dataset.weight."
@@ -51,7 +51,7 @@ class Problem:
             self.pipeline,
             self.weighting,
             self.structure,
-            code_version(),
+            fit_code_version(),
         )
 
     @property
@@ -80,8 +80,3 @@ class Problem:
 def data_hash(table: Table) -> str:
     """Of plain content only, so that a later release gets the same hash from the same file."""
     return fingerprint(table.features.values, table.features.names, table.frame)
-
-
-def usable_rows(targets: Targets) -> np.ndarray:
-    known = ~np.isnan(targets.y).all(axis=1)
-    return np.flatnonzero(known if targets.truth.weight is None else known & (targets.truth.weight > 0))

@@ -14,6 +14,7 @@ from outfold.data.schema import Schema, Source, load_table
 from outfold.data.table import Table
 from outfold.errors import UserError, nearest
 from outfold.recipe.objects import build, call
+from outfold.splitters.dependence.find import Dependence, find_dependence
 from outfold.splitters.holdout import set_aside
 from outfold.tasks.choose import TaskChoice
 from outfold.tasks.forecast import DEFAULT_HORIZON
@@ -31,34 +32,33 @@ class Dataset:
     table: Table  # without the holdout
     schema: Schema
     task: Task
+    dependence: Dependence
     holdout: np.ndarray  # positions in the file
     notes: tuple[str, ...]
 
+    def take(self, rows: np.ndarray) -> "Dataset":
+        return replace(self, table=self.table.take(rows), dependence=self.dependence.take(rows))
 
-def load_dataset(
-    config: Mapping[str, Any], frame: pd.DataFrame | None = None, saved: Schema | None = None
-) -> Dataset:
-    """`config` is a run's whole config. A `frame` stands in for the file.
 
-    With the `saved` schema of a finished run, the table is read as it was then.
-    """
+def load_dataset(config: Mapping[str, Any], frame: pd.DataFrame | None = None) -> Dataset:
+    """`config` is a run's whole config. A `frame` stands in for the file."""
     node = config["dataset"]
     keys = {key: node.get(key) for key in _TASK_KEYS} | {"metric": config["metric"]}
     choice = call(TaskChoice, keys | config["task"], "task")
-    roles, options = (saved.roles, saved.options) if saved else (_roles(node), _read_options(node))
+    roles, options = _roles(node), _read_options(node)
     if choice.forecast is not None and roles.horizon is None:
         roles = replace(roles, horizon=DEFAULT_HORIZON)
-    table, schema, notes = load_table(source_of(node) if frame is None else frame, roles, options, saved)
+    table, schema, unused, notes = load_table(source_of(node) if frame is None else frame, roles, options)
     check_table(table)
-    task, held = choice.settle(table), np.zeros(0, np.int64)
-    notes += task.table_notes(table)
-    if node["holdout"] is not None:
-        kept, held = set_aside(table, node["holdout"])
-        table = table.take(kept)
-        notes.append(
-            f"{len(held):,} rows are set aside. `outfold evaluate` scores them, and counts the looks."
-        )
-    return Dataset(table, schema, task, held, tuple(notes))
+    task = choice.settle(table)
+    targets, stated = task.targets(table), task.structure(table)
+    dependence = find_dependence(table, targets, targets.usable_rows, stated, schema.dates, unused)
+    dataset = Dataset(table, schema, task, dependence, np.zeros(0, np.int64), (*notes, *task.table_notes(table)))
+    if node["holdout"] is None:
+        return dataset
+    kept, held = set_aside(table, dependence.careful, node["holdout"])
+    note = f"{len(held):,} rows are set aside. `outfold evaluate` scores them, and counts the looks."
+    return replace(dataset.take(kept), holdout=held, notes=(*dataset.notes, note))
 
 
 def source_of(node: Mapping[str, Any]) -> Source:

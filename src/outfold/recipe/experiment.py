@@ -46,6 +46,7 @@ def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
         problem,
         dataset.schema,
         dependence,
+        dataset.holdout,
         splitter.choose(structure) if isinstance(splitter, ByRoles) else splitter,
         {name: model for name, model in build_models(config, task).items() if model.applies_to(table)},
         _seeds(config["seeds"]),

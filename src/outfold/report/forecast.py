@@ -106,11 +106,12 @@ def _shown(scores: pd.DataFrame, task: Forecast) -> pd.DataFrame:
     shown["target"] = [task.names[at] for at in shown["target"]]
     for name, title in ("accuracy", "accuracy"), ("mae", "MAE"), ("mase", "MASE"):
         values = scores[[name, f"{name}_low", f"{name}_high"]].to_numpy().tolist()
-        shown[title] = [
-            None if np.isnan(value) else f"{number(value)} [{number(low, 3)}, {number(high, 3)}]"
-            for value, low, high in values
-        ]
+        shown[title] = [None if np.isnan(each[0]) else _with_interval(*each) for each in values]
     return shown
+
+
+def _with_interval(value: float, low: float, high: float) -> str:
+    return number(value) + ("" if np.isnan(low) else f" [{number(low, 3)}, {number(high, 3)}]")
 
 
 def _weights(run: Run, task: Forecast) -> Iterator[Figure]:

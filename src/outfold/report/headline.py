@@ -33,7 +33,7 @@ def _stats(run: Run) -> list[Stat]:
             detail = f"95% interval {number(ends[0], 3)} to {number(ends[1], 3)}"
         elif name == own:
             detail = "too few groups or times for an interval"
-        stats.append(Stat(f"honest {name}" if name == own else name, number(figures[name]), detail))
+        stats.append(Stat(f"honest {name}" if name == own and run.validation.oof.honest else name, number(figures[name]), detail))
     return stats
 
 

@@ -19,6 +19,7 @@ from outfold.data.times import time_like
 from outfold.engine.ensemble import Ensemble
 from outfold.errors import UserError
 from outfold.runs import storage
+from outfold.runs.folder import whole_run
 from outfold.runs.forecasting import Outlook
 from outfold.tasks.task import Task
 
@@ -45,7 +46,7 @@ class Predictor:
     @staticmethod
     def load(folder: str | Path, trust: Collection[str] = ()) -> "Predictor":
         """From a run folder, or from its `model` folder alone."""
-        for candidate in (Path(folder, "model"), Path(folder)):
+        for candidate in (whole_run(Path(folder)) / "model", Path(folder)):
             if (candidate / "state.json").is_file():
                 return storage.load(candidate, trust)
         raise UserError(f"There is no saved model in {folder}. Give the run folder that train printed.")

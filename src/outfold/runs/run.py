@@ -19,7 +19,7 @@ from outfold.errors import UserError
 from outfold.metrics.catalogue import find_metric, user_function
 from outfold.metrics.metric import Metric
 from outfold.runs import storage
-from outfold.runs.folder import FINISHED
+from outfold.runs.folder import FINISHED, whole_run
 from outfold.runs.forecasting import Outlook
 from outfold.runs.predictor import Notify, Predictor
 from outfold.tasks.task import Task
@@ -64,7 +64,7 @@ class Run:
     @classmethod
     def open(cls, folder: str | Path, trust: Collection[str] = ()) -> Self:
         """`trust` names the classes and functions, other than outfold's own, that the run may import."""
-        folder = Path(folder)
+        folder = whole_run(Path(folder))
         if not (folder / FINISHED).is_file():
             state = "is not a finished run" if folder.is_dir() else "does not exist"
             raise UserError(f"{folder} {state}. Give the run folder that train printed.")
@@ -90,7 +90,7 @@ class Run:
     @cached_property
     def metric(self) -> Metric:
         storage.require_trust([path] if (path := user_function(self.info.metric)) else [], self.trust)
-        return find_metric(self.info.metric, self.info.task)
+        return find_metric(self.info.metric, self.info.task, self.info.maximise)
 
     @cached_property
     def oof(self) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from outfold.data.horizon import as_numbers, label_end_times
 from outfold.data.table import Table, Targets
+from outfold.errors import UserError
 from outfold.splitters.dependence.copies import expected_repeats, identifying_columns, row_keys
 from outfold.splitters.dependence.evidence import Evidence
 from outfold.splitters.dependence.find import Dependence
@@ -18,6 +19,8 @@ _COINCIDENCE = 0.001  # a row that chance would repeat less often than this is k
 @dataclass(frozen=True)
 class TrainedRows:
     """For a table without a time: a hash of each row, from which the row cannot be read back."""
+
+    reason = "were trained on"
 
     columns: list[str]  # the features that are hashed. An id may be written anew
     distinctive: np.ndarray
@@ -52,6 +55,8 @@ class TrainedRows:
 class TrainedPeriod:
     """For a table with a time. Dates are in seconds since 1970."""
 
+    reason = "are no later than training, or have labels that overlap its labels"
+
     last_time: float
     labels_end: float  # the latest time that a training label may reach
     horizon: int | None  # where labels last a count of times: no more than so many new ones overlap them
@@ -68,9 +73,32 @@ class TrainedPeriod:
 
     def recognise(self, table: Table, label: np.ndarray) -> np.ndarray:
         """A mask of the table's rows that are no later than training, or whose labels overlap its labels."""
-        time = as_numbers(table.frame[table.roles.time])
+        if (column := table.column("time")) is None or (column.isna() & table.frame[table.roles.target[0]].notna()).any():
+            raise UserError(
+                f"The input needs '{table.roles.time}' in every row, to show that it is later than training. "
+                "Add it, or skip that check with in_sample=true."
+            )
+        time = as_numbers(column)
         later = np.unique(time[(time > self.last_time) & (time <= self.labels_end)])
         return time <= np.max(later[: self.horizon], initial=self.last_time)
+
+
+Trained = TrainedRows | TrainedPeriod
+
+
+@dataclass(frozen=True)
+class TrainingRecord:
+    trained: Trained | None  # None for a forecast, whose model knows its fair origins
+    # With a holdout, the positions in the file of the rows that the run had, and of those that it set aside.
+    kept: np.ndarray | None
+    held: np.ndarray | None
+
+    @classmethod
+    def of(cls, table: Table, targets: Targets, dependence: Dependence, held: np.ndarray) -> Self:
+        rows, trained = targets.usable_rows, None
+        if targets.task != "forecast":
+            trained = TrainedPeriod.of(table, rows, dependence) if table.roles.time else TrainedRows.of(table, targets, rows, dependence)
+        return cls(trained, table.frame.index.to_numpy(), held) if len(held) else cls(trained, None, None)
 
 
 def _with_label(keys: np.ndarray, label: np.ndarray) -> np.ndarray:

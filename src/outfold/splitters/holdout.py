@@ -8,13 +8,13 @@ from outfold.errors import UserError
 from outfold.splitters.structure import Structure
 
 
-def set_aside(table: Table, holdout: float | str) -> tuple[np.ndarray, np.ndarray]:
+def set_aside(table: Table, structure: Structure, holdout: float | str) -> tuple[np.ndarray, np.ndarray]:
     """The rows to work on and the rows to keep back, given a share or the first time to keep back."""
-    structure, rows = Structure.of(table), np.arange(len(table))
+    rows, order = np.arange(len(table)), structure.position if structure.time is None else structure.time
     if isinstance(holdout, str) or not 0 < holdout < 1:
         aside = _from_time(table, holdout)
-    elif structure.time is not None:
-        aside = structure.time >= round((1 - holdout) * (structure.time.max() + 1))
+    elif order is not None:
+        aside = order >= round((1 - holdout) * (order.max() + 1))
     else:
         unit = structure.units(len(table))
         aside = np.random.default_rng(0).permutation(unit.max() + 1)[unit] < round(holdout * (unit.max() + 1))

@@ -62,11 +62,22 @@ class Structure:
 
     def units(self, rows: int) -> np.ndarray:
         """What a bootstrap draws: blocks of time or of the order, else groups, else rows."""
-        order = self.position if self.time is None and self.gap else self.time
-        if order is None:
+        if (order := self._order) is None:
             return np.arange(rows) if self.group is None else self.group
-        elapsed = order - order.min()
-        span = int(elapsed.max()) + 1
-        # Blocks must be several horizons long for neighbours to be nearly independent.
-        length = max(self.gap, min(max(3 * self.gap, round(span ** (1 / 3))), span // 8), 1)
-        return elapsed * max(span // length, 1) // span
+        span = int(np.ptp(order)) + 1
+        return (order - order.min()) * max(span // self._block_length(span), 1) // span
+
+    @property
+    def block_widening(self) -> float:
+        """Labels that overlap by h cross the ends of blocks of length L, which hides h / 3L of the variance."""
+        if (order := self._order) is None or self.gap < 2:
+            return 1.0
+        return (1 - self.gap / (3 * self._block_length(int(np.ptp(order)) + 1))) ** -0.5
+
+    @property
+    def _order(self) -> np.ndarray | None:
+        return self.position if self.time is None and self.gap else self.time
+
+    def _block_length(self, span: int) -> int:
+        """Blocks must be several horizons long for neighbours to be nearly independent."""
+        return max(self.gap, min(max(3 * self.gap, round(span ** (1 / 3))), span // 8), 1)

@@ -8,7 +8,6 @@ import numpy as np
 from outfold.blending.votes import Votes
 from outfold.data.table import Table
 from outfold.engine.ensemble import Ensemble
-from outfold.engine.problem import usable_rows
 from outfold.errors import UserError
 from outfold.metrics.metric import Truth
 from outfold.splitters.structure import Structure
@@ -25,7 +24,7 @@ class HeldOut:
     @classmethod
     def of(cls, table: Table, task: Task, structure: Structure, held: np.ndarray) -> Self:
         targets = task.targets(table)
-        rows = np.intersect1d(held, usable_rows(targets))
+        rows = np.intersect1d(held, targets.usable_rows)
         units = structure.take(rows).units(len(rows)) if len(rows) else rows
         if len(np.unique(units)) < 2:
             raise UserError(

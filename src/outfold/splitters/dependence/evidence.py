@@ -26,6 +26,7 @@ class Key:
     values: np.ndarray  # (rows,) numbers, or codes for text; NaN is blank
     sample: np.ndarray  # of the values: sorted, and without blanks
     position: int | None  # among the features; None if models do not see it
+    origin: float = 0.0  # what to add to `values` for those of the file
 
     @cached_property
     def distinct(self) -> int:
@@ -66,7 +67,7 @@ class Evidence:
         picked = some(np.arange(len(rows)), min(_SAMPLE_ROWS, _SAMPLE_CELLS // (len(features.columns) + 1)))
         samples = np.sort(features.values[picked].T, axis=1)
         keys = [
-            _key(column.name, kind, features.values[:, at], samples[at], at)
+            _key(column.name, kind, features.values[:, at], samples[at], at, column.origin)
             for at, column in enumerate(features.columns)
             if column.name == column.block  # a date's weekday and month are not columns of the file
             for kind in ["text" if column.categories else "date" if column.name in dates else "number"]
@@ -128,11 +129,10 @@ def some(rows: np.ndarray, most: int) -> np.ndarray:
     return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
 
 
-def _key(name: str, kind: str, values: np.ndarray, sample: np.ndarray, position: int | None) -> Key:
+def _key(name: str, kind: str, values: np.ndarray, sample: np.ndarray, position: int | None, origin: float = 0.0) -> Key:
     sample = sample[~np.isnan(sample)]
-    if kind == "number":
-        return Key(name, "fraction" if (sample > np.floor(sample)).any() else "whole", values, sample, position)
-    return Key(name, "date" if kind == "date" else "text", values, sample, position)
+    number: Kind = "fraction" if (sample > np.floor(sample)).any() else "whole"
+    return Key(name, "date" if kind == "date" else "text" if kind == "text" else number, values, sample, position, origin)
 
 
 def _codes(column: pd.Series) -> np.ndarray:

@@ -104,7 +104,7 @@ def _spells_dates(key: Key) -> bool:
     """As 20240131 and 202401 do."""
     if key.kind != "whole" or not len(key.sample):
         return False
-    digits = key.sample.astype(np.float64)
+    digits = key.sample.astype(np.float64) + key.origin
     months, days = np.divmod(digits, 100) if digits[0] > 1e7 else (digits, np.ones(1))
     year, month = np.divmod(months, 100)
     parts = ((year, 1900, 2100), (month, 1, 12), (days, 1, 31))
