@@ -86,9 +86,9 @@ def test_noise_earns_nothing_by_default_and_named_folds_are_not_called_honest(tr
     assert named.metrics["mcc_careful"] == careful.metrics["mcc"]
     assert len(named.oof) == len(frame)
     assert any("not an honest score" in note for note in named.info.notes)
-    assert "honest mcc" in (careful.folder / "report.html").read_text()
+    assert "honest mcc<" in (careful.folder / "report.html").read_text()
     for run in (named, outfold.blend([named, named], ["tracking=none"])):
-        assert "honest mcc" not in (run.folder / "report.html").read_text()
+        assert "honest mcc<" not in (run.folder / "report.html").read_text()
 
 
 def test_named_folds_that_respect_the_dependence_cost_nothing_more():

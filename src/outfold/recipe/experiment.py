@@ -136,7 +136,7 @@ def _with_careful_twin(experiment: Experiment, config: Mapping[str, Any]) -> Exp
     )
     notes = [
         f"{each.found} The folds that you chose ignore that, so their {name} is not an honest score. "
-        f"{name}_careful comes from folds that respect it. {each.role}"
+        f"The run's {name}_careful comes from folds that respect it. {each.role}"
         for each in experiment.dependence.unstated
     ]
     return replace(experiment, careful=careful, notes=(*experiment.notes, *notes))

@@ -13,7 +13,7 @@ from outfold.data.schema import Repairs, Schema, Source
 from outfold.engine.runner import Progress
 from outfold.errors import UserError, nearest
 from outfold.recipe.dataset import source_of
-from outfold.recipe.evaluating import training_dataset
+from outfold.recipe.evaluating import training_table
 from outfold.recipe.objects import call
 from outfold.runs.predictor import Notify
 from outfold.runs.run import Run
@@ -72,7 +72,7 @@ def _training_rows(run: Run, frame: pd.DataFrame | None) -> Data:
             f"{run.folder} was trained on a DataFrame, which it does not keep. "
             "Give input=FILE, or pass the frame to outfold.explain."
         )
-    table = training_dataset(run, frame).table
+    table = training_table(run, frame)[0]
     loaded = run.predictor.read(source_of(node) if frame is None else frame, labelled=True)
     rows = loaded.frame.loc[table.frame.index]
     return Data(rows, (table, *(each.schema.encode(rows, Repairs.none()) for each in run.fold_models[1:])))

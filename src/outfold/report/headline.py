@@ -12,7 +12,7 @@ _MOST_STATS = 6
 
 def headline(run: Run) -> list[Section]:
     findings = [
-        *_against_chance(run),
+        *(_against_chance(run) if run.validation.oof.honest else []),
         *_flattery(run),
         *_blend(run),
         *_overrides(run),
@@ -27,13 +27,14 @@ def _stats(run: Run) -> list[Stat]:
         name for name in figures if not name.endswith(("_low", "_high")) and not name.startswith("fits_")
     ]
     stats = []
-    for name in sorted(others, key=lambda name: name != own)[:_MOST_STATS]:
+    for name in sorted(others, key=lambda name: (name != own, name != f"{own}_careful"))[:_MOST_STATS]:
         detail = "tuned and scored on the same rows" if name.endswith("_tuned") else ""
         if (ends := _interval(run, name)) is not None:
             detail = f"95% interval {number(ends[0], 3)} to {number(ends[1], 3)}"
         elif name == own:
             detail = "too few groups or times for an interval"
-        stats.append(Stat(f"honest {name}" if name == own and run.validation.oof.honest else name, number(figures[name]), detail))
+        honest = name == (own if run.validation.oof.honest else f"{own}_careful")
+        stats.append(Stat(f"honest {name}" if honest else name, number(figures[name]), detail))
     return stats
 
 

@@ -8,11 +8,12 @@ import pandas as pd
 from outfold.data.schema import Repairs, require_columns
 from outfold.data.table import Table, Targets
 from outfold.engine.assessment import honest_figures
+from outfold.engine.problem import data_hash
 from outfold.errors import UserError
 from outfold.metrics.bootstrap import why_no_interval
 from outfold.runs.predictor import Notify
 from outfold.runs.run import Run
-from outfold.runs.trained_rows import Trained, TrainedPeriod
+from outfold.runs.trained_rows import Trained, TrainedPeriod, TrainedRows
 from outfold.splitters.dependence.find import find_dependence
 from outfold.splitters.structure import Structure
 
@@ -42,9 +43,12 @@ def evaluate(
     for note in [*repairs.notes, *task.table_notes(table)]:
         notify(note)
     seen = np.zeros_like(labelled)
-    if trained is not None and not in_sample:
+    if trained is None and only is None and not in_sample and len(scored.rows) == len(frame):
+        seen |= data_hash(table) == run.info.data_hash
+        _report_seen(int(seen.sum()), len(seen), TrainedRows.reason, notify)
+    elif trained is not None and not in_sample:
         seen = labelled & trained.recognise(table, targets.truth.target)[scored.rows]
-        _report_seen(int(seen.sum()), int(labelled.sum()), trained, notify)
+        _report_seen(int(seen.sum()), int(labelled.sum()), trained.reason, notify)
 
     rows, score, prediction = (each[labelled & ~seen] for each in (scored.rows, scored.score, scored.prediction))
     run.metric.check(truth := targets.truth.take(rows))
@@ -56,11 +60,11 @@ def evaluate(
     return figures | {"rows": len(rows)} | ({"rows_left_out": int(seen.sum())} if seen.any() else {})
 
 
-def _report_seen(seen: int, rows: int, trained: Trained, notify: Notify) -> None:
+def _report_seen(seen: int, rows: int, reason: str, notify: Notify) -> None:
     if seen == rows:
-        raise UserError(f"All {rows:,} rows {trained.reason}. Give other rows, or add in_sample=true.")
+        raise UserError(f"All {rows:,} rows {reason}. Give other rows, or add in_sample=true.")
     if seen:
-        notify(f"{seen:,} of {rows:,} rows {trained.reason}, and were left out of the score.")
+        notify(f"{seen:,} of {rows:,} rows {reason}, and were left out of the score.")
 
 
 def _structure(run: Run, table: Table, targets: Targets, rows: np.ndarray, trained: Trained | None) -> Structure:
