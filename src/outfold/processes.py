@@ -2,12 +2,15 @@
 
 import atexit
 import os
+import queue
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
+from multiprocessing import resource_tracker
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
@@ -22,11 +25,19 @@ class _Pool(ProcessPoolExecutor):
         """Workers start here and inherit the mask, so Ctrl-C cannot reach one that is still importing."""
         if sys.platform == "win32":
             return super().submit(job, *arguments)
+        resource_tracker.ensure_running()  # else the first worker starts it, which clears the mask
         before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             return super().submit(job, *arguments)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+    def shutdown(self, wait: bool = True, kill_workers: bool = False) -> None:
+        """In killing, loky drops the waiting jobs but not their ids, and its thread dies of a KeyError."""
+        with suppress(queue.Empty):
+            while kill_workers:
+                self._work_ids.get_nowait()
+        super().shutdown(wait, kill_workers)
 
 
 def start_pool(workers: int, threads: int) -> ProcessPoolExecutor:

@@ -1,5 +1,6 @@
 """The `outfold` program: picks the command, and turns a user's mistake into one message."""
 
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -13,7 +14,9 @@ _INTERRUPTED = 130
 
 def run() -> None:
     collect_less_often()
-    sys.exit(main())
+    code = main()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # only the workers' exit is left, which it would garble
+    sys.exit(code)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

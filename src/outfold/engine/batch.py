@@ -3,6 +3,8 @@
 import copy
 import pickle
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,6 +17,7 @@ from outfold.engine.problem import Problem
 from outfold.errors import UserError
 from outfold.features.pipeline import Pipeline
 from outfold.models.model import FoldData, Model, Trace
+from outfold.models.probe import PROBE_ATTRIBUTE, Probe, probe_rows
 from outfold.splitters.folds import Fold
 
 # With fewer rows each, threads spend longer waiting for each other than working.
@@ -61,7 +64,9 @@ def run_batch(
         for order in batch.orders:
             if (fit := cached_fit(cache, order.key)) is None:
                 prepared = prepared or _prepare(problem, batch, cache, threads)
-                cache.put(order.key, fit := _fit(order, batch.fold, *prepared))
+                fit = _fit(order, batch, *prepared)
+                with _refusing_unpicklable(f"model.{order.name}"):
+                    cache.put(order.key, fit)
             fits.append(fit)
         return fits
 
@@ -96,11 +101,14 @@ def _make_features(problem: Problem, fold: Fold, targets: Targets) -> tuple[byte
     )
     if not features.columns:
         raise UserError("No column is left to learn from. Give feature columns, or shorten dataset.ignore.")
+    for step in pipeline.steps:
+        with _refusing_unpicklable(f"The feature step {type(step).__name__}"):
+            pickle.dumps(step)
     return pickle.dumps(pipeline), features.take(np.concatenate([fold.train, fold.held]))
 
 
-def _fit(order: Order, fold: Fold, pipeline: Pipeline, data: FoldData) -> Fit:
-    start, model = time.perf_counter(), copy.deepcopy(order.model)
+def _fit(order: Order, batch: Batch, pipeline: Pipeline, data: FoldData) -> Fit:
+    start, model, fold = time.perf_counter(), copy.deepcopy(order.model), batch.fold
     # With one seed for all folds, they would draw the same columns, and that luck would not average out.
     seed = int(np.random.default_rng([order.seed, *fold.valid[:1]]).integers(2**31))
     try:
@@ -109,9 +117,35 @@ def _fit(order: Order, fold: Fold, pipeline: Pipeline, data: FoldData) -> Fit:
         raise UserError(f"model.{order.name}: {error}") from error
     if trace is None:
         held = model.predict(data.held_features) if len(data.held_features) else np.zeros((0, 1))
-        trace = Trace(np.asarray(held, np.float32))
+        output = np.asarray(held, np.float32)
+        probed = output[probe_rows(len(output))]
+        trace = Trace(output, probe_outputs=(probed, probed))
     if trace.held_output.ndim != 2 or not np.isfinite(trace.held_output).all():
         raise UserError(
             f"model.{order.name} must give finite scores of shape (rows, outputs). Check its settings."
         )
+    vars(model)[PROBE_ATTRIBUTE] = _probe(order, batch, model, data, trace)
     return Fit(pipeline, model, trace, time.perf_counter() - start)
+
+
+def _probe(order: Order, batch: Batch, model: Model, data: FoldData, trace: Trace) -> Probe:
+    """Held rows, with the output that training saw. Where it saw none, as in a refit, the model is asked."""
+    held = batch.fold.held
+    rows, features = (held, data.held_features) if len(held) else (batch.fold.train, data.features)
+    at = probe_rows(len(rows))
+    # A wrapper may hand on its inner model's trace with other scores in it.
+    if len(held) and trace.probe_outputs and np.array_equal(trace.probe_outputs[0], trace.held_output[at]):
+        output = trace.probe_outputs[1]
+    else:
+        output = np.asarray(model.predict(features.take(at)))
+    return Probe(order.key, batch.key, rows[at], features.take(at), output)
+
+
+@contextmanager
+def _refusing_unpicklable(part: str) -> Iterator[None]:
+    try:
+        yield
+    except (pickle.PicklingError, TypeError, AttributeError, RuntimeError) as error:
+        raise UserError(
+            f"{part} cannot be saved ({error}). Keep what it has learned in arrays, tables or plain values."
+        ) from error

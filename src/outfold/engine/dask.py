@@ -1,11 +1,12 @@
 """Runs batches on a Dask cluster, which need not share a disk with us."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from joblib import cpu_count
 
@@ -14,6 +15,8 @@ from outfold.engine.cache import Cache
 from outfold.engine.fingerprint import code_version
 from outfold.engine.problem import Problem
 from outfold.errors import UserError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,10 @@ class DaskEngine:
                     yield running[future], fits
             except KilledWorker as error:
                 raise UserError("One fit killed several Dask workers. Give them more memory.") from error
+
+    def map(self, job: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> Iterable[T]:
+        """In this process: the cluster is left once the fits are done."""
+        return starmap(job, arguments)
 
 
 def _identity(problem: Problem) -> Problem:

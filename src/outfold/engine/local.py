@@ -1,11 +1,12 @@
 """Runs batches on this machine's cores."""
 
 import sys
-from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Literal
+from itertools import starmap
+from typing import Any, Literal, TypeVar
 
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
@@ -17,10 +18,15 @@ from outfold.engine.problem import Problem
 from outfold.errors import UserError
 from outfold.processes import start_pool
 
+T = TypeVar("T")
+
 # A fit this large keeps several threads busy, and threads share its memory where processes cannot.
 _LARGE_FEATURES_BYTES = 1.5e9
 _THREADS_FOR_LARGE = 4
 _TRIES = 3
+# At most one pool, under its workers, threads and import path. It is kept between runs, so that a sweep
+# imports its libraries once.
+_warm: dict[tuple[int, int, tuple[str, ...]], ProcessPoolExecutor] = {}
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,15 @@ class LocalEngine:
             f"A worker process died {_TRIES} times, probably for lack of memory. Lower engine.cores or "
             "engine.memory_gb, and run again: finished fits are kept."
         )
+
+    def map(self, job: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> Iterable[T]:
+        """Starts the jobs on the workers of the last fits. Without those, they run in this process."""
+        for (_, _, import_path), pool in _warm.items():
+            if self.cores != 1 and import_path == tuple(sys.path):
+                with suppress(BrokenExecutor):
+                    running = [pool.submit(job, *each) for each in arguments]
+                    return (_result(one, job, each) for one, each in zip(running, arguments, strict=True))
+        return starmap(job, arguments)
 
     def _workers(self, problem: Problem, cores: int) -> int:
         features = feature_bytes(problem)
@@ -79,7 +94,7 @@ def _in_workers(
     problem: Problem, batches: list[Batch], cache: Cache, workers: int, cores: int
 ) -> Iterator[tuple[Batch, list[Fit]]]:
     workers = min(workers, len(batches))
-    pool, threads = _pool(workers, cores // workers, tuple(sys.path)), cores // workers
+    pool, threads = _pool(workers, cores // workers), cores // workers
     key = f"problem-{problem.key}"
     cache.get_or_make(key, lambda: problem)
     try:
@@ -92,15 +107,23 @@ def _in_workers(
                 else:
                     yield batch, fits
     except BaseException:
-        _pool.cache_clear()
+        _warm.clear()
         pool.shutdown(kill_workers=True)
         raise
 
 
-@lru_cache(maxsize=1)
-def _pool(workers: int, threads: int, import_path: tuple[str, ...]) -> ProcessPoolExecutor:
-    """Kept between runs, so that a sweep imports its libraries once."""
-    return start_pool(workers, threads)
+def _pool(workers: int, threads: int) -> ProcessPoolExecutor:
+    if (key := (workers, threads, tuple(sys.path))) not in _warm:
+        _warm.clear()
+        _warm[key] = start_pool(workers, threads)
+    return _warm[key]
+
+
+def _result(running: Future[T], job: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+    try:
+        return running.result()
+    except BrokenExecutor:  # its worker was killed
+        return job(*arguments)
 
 
 def _run_mapped(key: str, batch: Batch, cache: Cache, threads: int) -> list[Fit] | None:

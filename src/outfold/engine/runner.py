@@ -1,10 +1,10 @@
 """Gets a fit for every fold × model × seed: from the cache where it can, else from an engine."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from outfold.engine.batch import Batch, Fit, Order, cached_fit
 from outfold.engine.cache import Cache
@@ -12,6 +12,8 @@ from outfold.engine.fingerprint import fingerprint
 from outfold.engine.problem import Problem
 from outfold.models.model import Model
 from outfold.splitters.folds import Fold
+
+T = TypeVar("T")
 
 # Called with how many fits are done, and how many there are to train.
 Progress = Callable[[int, int], None]
@@ -21,6 +23,9 @@ class Engine(Protocol):
     def run(
         self, problem: Problem, batches: list[Batch], cache: Cache
     ) -> Iterator[tuple[Batch, list[Fit]]]: ...
+
+    def map(self, job: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> Iterable[T]:
+        """Runs short jobs, in order, wherever the libraries that the fits used are already imported."""
 
 
 class FitName(NamedTuple):
@@ -34,6 +39,8 @@ class Runner:
     engine: Engine
     cache: Cache
     progress: Progress | None = None
+    # Called with each model's name and its first new fit. It may raise, to stop the training.
+    check_first_fit: Callable[[str, Fit], None] | None = None
 
     def fit(
         self,
@@ -66,15 +73,30 @@ class Runner:
         # One family at a time, networks first: neighbours in the queue then make different folds'
         # features instead of waiting for the same, and the shortest fits fill the end.
         batches.sort(key=lambda batch: (batch.family != "dense", batch.family, -len(batch.fold.train)))
+        batches = _users_models_first(batches)
         trained: dict[str, Fit] = {}
+        checked: set[str] = set()
         total, report = (
             sum(len(batch.orders) for batch in batches),
             self.progress or (lambda done, total: None),
         )
         report(0, total)
         for batch, fits in self.engine.run(problem, batches, self.cache):
-            trained |= {order.key: fit for order, fit in zip(batch.orders, fits, strict=True)}
+            for order, fit in zip(batch.orders, fits, strict=True):
+                trained[order.key] = fit
+                if self.check_first_fit is not None and order.name not in checked:
+                    self.check_first_fit(order.name, fit)
+                    checked.add(order.name)
             report(len(trained), total)
         with suppress(OSError):
             self.cache.trim()
         return trained
+
+
+def _users_models_first(batches: list[Batch]) -> list[Batch]:
+    """Moves one batch of each to the front, so that a fault in new code shows before the long wait."""
+    first: dict[str, Batch] = {}
+    for batch in batches:
+        if any(not type(order.model).__module__.startswith("outfold.") for order in batch.orders):
+            first.setdefault(batch.family, batch)
+    return sorted(batches, key=lambda batch: batch is not first.get(batch.family))

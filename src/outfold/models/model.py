@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -47,13 +48,16 @@ class Trace:
     held_output: np.ndarray  # (held rows, outputs), each row's from a round that it had no say in
     rounds: tuple[int, ...] = ()  # the round that each part of the saved model keeps
     curve: tuple[tuple[int, float], ...] = ()  # (round, what early stopping watched on all held rows)
+    # Of the held rows at `probe_rows`: their `held_output`, and their output at the round that is saved.
+    probe_outputs: tuple[np.ndarray, np.ndarray] | None = None
 
 
 class Model:
     """A constructor only stores settings. Learned state goes in attributes that end in `_`.
 
-    Attributes are saved for you if they are arrays, bytes, plain values, scikit-learn estimators, or
-    lists, dicts and objects of those. Attributes that start with `_` are not saved.
+    Attributes are saved for you if they are arrays, bytes, plain values, pandas objects, tensors, torch
+    modules, scikit-learn estimators, or lists, dicts, sets and objects of those. Attributes that start
+    with `_` are not saved.
     """
 
     tasks: ClassVar[tuple[str, ...]] = ("binary", "multiclass", "regression")
@@ -81,3 +85,20 @@ class Model:
     def predict(self, features: Features) -> np.ndarray:
         """(rows, outputs): probabilities for classes, else estimates of `targets.y`."""
         raise NotImplementedError
+
+    def __getstate__(self) -> Any:
+        """Leaves out a booster or module that predicting has loaded, so that unpickling imports nothing."""
+        if not isinstance(state := super().__getstate__(), dict):
+            return state
+        return {
+            name: each
+            for name, each in state.items()
+            if not (name.startswith("_") and isinstance(getattr(type(self), name, None), cached_property))
+        }
+
+
+def resolve_auto(model: Model, **chosen: object) -> None:
+    """Puts each `chosen` value in place of the setting of that name if it is `auto`, so that it is saved."""
+    for name, value in chosen.items():
+        if getattr(model, name, None) == "auto":
+            setattr(model, name, value)

@@ -11,11 +11,14 @@ from outfold.errors import UserError
 from outfold.models.dense import DenseEncoder
 from outfold.models.iterative import Auto, Iterative, require_positive
 from outfold.models.losses import Link
-from outfold.models.model import FoldData, Trace
+from outfold.models.model import FoldData, Trace, resolve_auto
 from outfold.models.signal import WEAK, dense_encoder, strength
 
 if TYPE_CHECKING:
     from torch import nn
+
+_MOST_EMBEDDED = 200
+_SMALL_TABLE = 10_000  # rows; on larger ones, more members cost much and add nothing
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,7 @@ class Network(Iterative):
             len(data.features),
             strength(data) < WEAK,
         )
+        self._resolve_sizes(self.layout_)
         self.link_ = Link.fit(data.targets)
         stopping = self._early_stopping(data)
         self.weights_ = train(self, data, stopping, seed)
@@ -87,6 +91,9 @@ class Network(Iterative):
     def output(self, margins: np.ndarray) -> np.ndarray:
         """(rows, members, outputs) to the members' mean output."""
         return self.link_(margins).mean(axis=1)
+
+    def _resolve_sizes(self, layout: Layout) -> None:
+        """Replaces each `auto` that `build` reads."""
 
     @cached_property
     def _module(self) -> "nn.Module":
@@ -104,11 +111,21 @@ class MLP(Network):
     embedding: int | Auto
     dropout: float
     batch_norm: bool
+    # Gates and waves are stored divided by this, so that they learn this much faster than the layers.
+    rate_multiplier: float = field(default=3.0, init=False)
 
     def build(self, layout: Layout) -> "nn.Module":
         from outfold.models.nets.mlp import SharedMLP
 
         return SharedMLP(self, layout)
+
+    def _resolve_sizes(self, layout: Layout) -> None:
+        resolve_auto(
+            self,
+            width=64 if layout.weak else 96,
+            members=4 if layout.weak or layout.rows > _SMALL_TABLE else 8,
+            embedding=0 if layout.weak or layout.numeric > _MOST_EMBEDDED else 4,
+        )
 
 
 @dataclass(kw_only=True)

@@ -8,6 +8,7 @@ import numpy as np
 from outfold.metrics.catalogue import MetricSpec, find_metric
 from outfold.models.losses import row_losses
 from outfold.models.model import FoldData, Stop, Trace
+from outfold.models.probe import probe_rows
 
 
 @dataclass
@@ -31,6 +32,8 @@ class EarlyStopping:
         self._judges = [*(_Judge(stop) for stop in data.stops), self._whole]
         self._output = np.zeros(data.held_targets.y.shape, np.float32)
         self._curve: list[tuple[int, float]] = []
+        self._probe_rows = probe_rows(len(rows))
+        self.probe_output: np.ndarray | None = None  # of the held rows at `probe_rows`, at the best round
 
     @property
     def best_round(self) -> int:
@@ -38,7 +41,8 @@ class EarlyStopping:
 
     @property
     def trace(self) -> Trace:
-        return Trace(self._output, (self.best_round,), tuple(self._curve))
+        probe = None if self.probe_output is None else (self._output[self._probe_rows], self.probe_output)
+        return Trace(self._output, (self.best_round,), tuple(self._curve), probe)
 
     def should_stop(self, done: int, predict_held: Callable[[], np.ndarray]) -> bool:
         if self._data.rounds:
@@ -52,6 +56,8 @@ class EarlyStopping:
                 judge.best, judge.best_round = value, done
                 self._output[judge.stop.scored] = output[judge.stop.scored]
             judge.waiting &= done - judge.best_round < self._patience
+        if self.best_round == done:
+            self.probe_output = output[self._probe_rows]
         self._curve.append((done, value * (self._metric.sign if self._metric else -1)))
         return not any(judge.waiting for judge in self._judges)
 

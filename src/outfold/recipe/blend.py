@@ -15,6 +15,7 @@ from outfold.recipe.keys import key_of
 from outfold.recipe.training import record_try, run_info, shareable, tracked_folder
 from outfold.report.run_report import write_report
 from outfold.runs import storage
+from outfold.runs.reload_check import check_copies, reload_predictor
 from outfold.runs.run import Run
 from outfold.runs.writing import write_run
 from outfold.studies.blend import Blend
@@ -31,15 +32,19 @@ def blend(recipe: Recipe, warn: Callable[[str], None]) -> Run:
         start_tracking(recipe)
         assessment, hashes = validation.assessment, (first.info.data_hash, first.info.rows_hash)
         notes = [*_notes_on_tables(runs), *_origins(joined), *assessment.notes]
+        predictor = joined.predictor(assessment.head)
         run = write_run(
             staging,
             run_info(recipe, validation.task, metric, hashes, notes, stopwatch),
             shareable(recipe.config),
             assessment.figures | {"fits_trained": 0, "fits_reused": len(validation.fits)},
             validation,
-            joined.predictor(assessment.head),
+            predictor,
             joined.fold_models(),
             _ids(first),
+        )
+        check_copies(
+            reload_predictor(staging, predictor, validation.oof.votes).ensembles, predictor.ensembles
         )
         write_report(run)
     record_try(recipe.config, first.info.rows_hash)

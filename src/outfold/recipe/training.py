@@ -1,5 +1,6 @@
 """Carries a recipe through to a finished, tracked run folder."""
 
+import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,7 +13,9 @@ import pandas as pd
 from outfold.engine.experiment import Experiment, Result, Stopwatch
 from outfold.engine.fingerprint import code_version, fingerprint
 from outfold.engine.problem import Problem
-from outfold.engine.runner import Progress
+from outfold.engine.runner import Progress, Runner
+from outfold.features.pipeline import Pipeline
+from outfold.features.sklearn import SklearnStep
 from outfold.metrics.metric import Metric
 from outfold.recipe.composing import Recipe
 from outfold.recipe.dataset import load_dataset
@@ -24,6 +27,7 @@ from outfold.runs import storage
 from outfold.runs.folder import claimed
 from outfold.runs.ledger import Ledger
 from outfold.runs.predictor import Predictor, last_time_of
+from outfold.runs.reload_check import ReloadCheck, reload_predictor
 from outfold.runs.run import Run, RunInfo, Validation
 from outfold.runs.writing import write_run
 from outfold.studies.audit.quick import quick_findings
@@ -49,6 +53,7 @@ def train(
             runner = build_runner(config, progress)
             experiment = with_findings(build_experiment(config, load_dataset(config, frame)), warn)
         start_tracking(recipe)
+        runner = checking_first_fits(runner, config, experiment.problem)
         run = write_result(staging, recipe, experiment, experiment.run(runner, stopwatch), stopwatch)
     record_try(config, run.info.rows_hash)
     return Run.open(recipe.folder, storage.TRUST_ALL)
@@ -60,6 +65,12 @@ def with_findings(experiment: Experiment, warn: Callable[[str], None]) -> Experi
     for finding in findings:
         warn(finding)
     return replace(experiment, notes=(*experiment.notes, *findings))
+
+
+def checking_first_fits(runner: Runner, config: Mapping[str, Any], problem: Problem) -> Runner:
+    """The runner, made to refuse a model or a step that cannot be saved as soon as it is first fitted."""
+    check = ReloadCheck(problem, runner, _step_names(config, problem.pipeline))
+    return replace(runner, check_first_fit=check.check_first_fit)
 
 
 def record_try(config: Mapping[str, Any], rows: str) -> None:
@@ -111,8 +122,33 @@ def write_result(
         (result.fold_models,) if experiment.refit else None,
         problem.table.column("id"),
     )
+    _check_saved_model(run, recipe.config, experiment, result)
     write_report(run)
     return run
+
+
+def _check_saved_model(run: Run, config: Mapping[str, Any], experiment: Experiment, result: Result) -> None:
+    (saved,) = reload_predictor(run.folder, run.predictor, result.oof.votes).ensembles
+    loaded, trained = saved.members, result.final_models.members
+    if experiment.refit:  # it has no validated scores, so the last fold's models stand in for it
+        (folds,) = storage.load(run.folder / "fold_models", storage.TRUST_ALL)
+        loaded, trained = (*loaded, folds.members[-1]), (*trained, result.fold_models.members[-1])
+    names = _step_names(config, experiment.problem.pipeline)
+    ReloadCheck(experiment.problem, build_runner(config), names).check_members(loaded, trained)
+
+
+def _step_names(config: Mapping[str, Any], pipeline: Pipeline) -> list[str]:
+    """Each step's key under `features`. One that a function made goes by its class's name."""
+    nodes = {name: node for name, node in config["features"].items() if isinstance(node, dict)}
+    makers = {
+        name: pkgutil.resolve_name(node["_target_"]) for name, node in nodes.items() if "_target_" in node
+    }
+    names: list[str] = []
+    for step in pipeline.steps:
+        kind = type(step.transformer if isinstance(step, SklearnStep) else step)
+        matching = (name for name, maker in makers.items() if maker is kind and name not in names)
+        names.append(next(matching, kind.__name__))
+    return names
 
 
 def run_info(

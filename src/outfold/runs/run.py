@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -18,11 +18,14 @@ from outfold.engine.out_of_fold import OutOfFold
 from outfold.errors import UserError
 from outfold.metrics.catalogue import find_metric, user_function
 from outfold.metrics.metric import Metric
-from outfold.runs import storage
+from outfold.runs import storage, upgrades
 from outfold.runs.folder import FINISHED
 from outfold.runs.forecasting import Outlook
 from outfold.runs.predictor import Notify, Predictor
 from outfold.tasks.task import Task
+
+# Every run's config has these, and `tracking` comes after all that is read, so a cut file lacks one.
+_CONFIG_GROUPS = ("task", "dataset", "features", "model", "blender", "decision", "tracking")
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class Run:
     info: RunInfo
     metrics: dict[str, float]
     trust: Collection[str] = ()
+    versions: dict[str, int] = field(default_factory=dict)  # of run.json and config.yaml, as they were saved
 
     @classmethod
     def open(cls, folder: str | Path, trust: Collection[str] = ()) -> Self:
@@ -68,12 +72,13 @@ class Run:
         if not (folder / FINISHED).is_file():
             state = "is not a finished run" if folder.is_dir() else "does not exist"
             raise UserError(f"{folder} {state}. Give the run folder that train printed.")
-        try:
-            info, metrics = (json.loads((folder / name).read_bytes()) for name in ("run.json", FINISHED))
-        except (OSError, ValueError) as error:
-            raise UserError(f"{folder} is damaged ({error}). Copy it again, or train again.") from error
-        storage.check_format(info["format"], folder)
-        return cls(folder, RunInfo(**info), metrics, trust)
+        with storage.reading(path := folder / FINISHED):
+            metrics = dict(json.loads(path.read_bytes()))
+        with storage.reading(path := folder / "run.json"):
+            info = dict(json.loads(path.read_bytes()))
+            storage.check_format(info["format"], versions := info.pop("versions", {}), folder)
+            upgrades.upgrade_file(path.name, info, versions)
+            return cls(folder, RunInfo(**info), metrics, trust, versions)
 
     def __repr__(self) -> str:
         return f"Run('{self.folder}', {self.info.metric_name}={self.value:.4f})"
@@ -85,7 +90,13 @@ class Run:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        return yaml.safe_load((self.folder / "config.yaml").read_bytes())
+        """The resolved config, with today's keys and paths."""
+        with storage.reading(path := self.folder / "config.yaml"):
+            config = dict(yaml.safe_load(path.read_bytes()) or {})
+            upgrades.upgrade_file(path.name, config, self.versions)
+            if missing := [group for group in _CONFIG_GROUPS if group not in config]:
+                raise KeyError(missing[0])
+        return config
 
     @cached_property
     def metric(self) -> Metric:
@@ -94,7 +105,8 @@ class Run:
 
     @cached_property
     def oof(self) -> pd.DataFrame:
-        return pd.read_parquet(self.folder / "oof.parquet")
+        with storage.reading(path := self.folder / "oof.parquet"):
+            return pd.read_parquet(path)
 
     @cached_property
     def validation(self) -> Validation:
@@ -107,8 +119,10 @@ class Run:
     @cached_property
     def fold_models(self) -> tuple[Ensemble, ...]:
         """The models behind the out-of-fold scores. They are the saved model, unless that is a refit."""
-        apart = self.folder / "fold_models"
-        return storage.load(apart, self.trust) if apart.exists() else self.predictor.ensembles
+        apart, folds = self.folder / "fold_models", len({fit.fold for fit in self.validation.fits})
+        if apart.exists() or any(len(each.members) != folds for each in self.predictor.ensembles):
+            return storage.load(apart, self.trust)
+        return self.predictor.ensembles
 
     def predict(
         self,

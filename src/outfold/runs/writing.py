@@ -12,7 +12,7 @@ import pandas as pd
 import yaml
 
 from outfold.engine.ensemble import Ensemble
-from outfold.runs import storage
+from outfold.runs import storage, upgrades
 from outfold.runs.folder import FINISHED
 from outfold.runs.forecaster import for_its_task
 from outfold.runs.predictor import Predictor, beside
@@ -37,7 +37,7 @@ def write_run(
         storage.save(fold_models, folder / "fold_models")
     _oof_frame(validation, predictor.schema.roles.target, ids).to_parquet(folder / "oof.parquet", index=False)
     (folder / "config.yaml").write_text(yaml.safe_dump(config, allow_unicode=True, sort_keys=False), "utf-8")
-    _write_json(folder / "run.json", asdict(info))
+    _write_json(folder / "run.json", asdict(info) | {"versions": upgrades.versions()})
     _write_json(folder / FINISHED, {name: value for name, value in metrics.items() if math.isfinite(value)})
     run = Run.open(folder, storage.TRUST_ALL)
     vars(run).update(validation=validation, predictor=predictor)  # spares reading back what we hold

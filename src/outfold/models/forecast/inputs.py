@@ -70,6 +70,7 @@ class SoftScaler:
 
     centre: np.ndarray
     spread: np.ndarray
+    gain: float = 1.5
 
     @classmethod
     def fit(cls, values: np.ndarray) -> Self:
@@ -82,4 +83,4 @@ class SoftScaler:
         )
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return 1.5 * np.arcsinh(np.nan_to_num((values - self.centre) / self.spread))
+        return self.gain * np.arcsinh(np.nan_to_num((values - self.centre) / self.spread))

@@ -32,6 +32,8 @@ class Seq2Seq(Network):
     width: int
     dropout: float
     context_dropout: float
+    encoder_width: int = field(default=16, init=False)
+    covariate_width: int = field(default=32, init=False)
     window_: np.ndarray = field(
         init=False, repr=False
     )  # (days, channels) of the encoded columns, oldest first

@@ -1,7 +1,7 @@
 """Models that see nothing but one series' own history."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from outfold.models.forecast.inputs import positions
 from outfold.models.model import FoldData, Model
 
 FEWEST_ROWS = 8
-_LARGEST_ROOT = 0.95
-_MOST_GROWTH = 2  # times the highest recent value; in logs, one jump would otherwise be repeated without end
 
 
 @dataclass(kw_only=True)
@@ -51,6 +49,10 @@ class Arima(LastValue):
 
     order: list[int]  # p, d, q
     refit_every: int
+    min_rows: int = field(default=FEWEST_ROWS, init=False)
+    max_root: float = field(default=0.95, init=False)
+    # Times the highest recent value. In logs, one jump would otherwise be repeated without end.
+    max_growth: float = field(default=2.0, init=False)
 
     def check(self, targets: Targets) -> None:
         if np.shape(self.order) != (3,) or not all(isinstance(n, int) and 0 <= n <= 5 for n in self.order):
@@ -59,10 +61,10 @@ class Arima(LastValue):
             raise UserError(f"refit_every is {self.refit_every}. It must be above 0.")
 
     def _extend(self, history: np.ndarray, age: np.ndarray, steps: int) -> np.ndarray:
-        if (length := history.shape[1] - self.refit_every + 1) < 2 * FEWEST_ROWS:
+        if (length := history.shape[1] - self.refit_every + 1) < 2 * self.min_rows:
             raise UserError(
                 f"refit_every={self.refit_every} leaves too little of the history to estimate on. "
-                f"Lower it, or raise features.futures.history to {self.refit_every + 2 * FEWEST_ROWS}."
+                f"Lower it, or raise features.futures.history to {self.refit_every + 2 * self.min_rows}."
             )
         seen = age + 1
         at_fit = np.where(
@@ -78,7 +80,7 @@ class Arima(LastValue):
         # The recursion starts where the estimate did: older rows were no part of the fit.
         since = np.where(np.arange(history.shape[1]) < (seen - at_fit + length)[:, None], history, np.nan)
         extended = run_forward(since[:, ::-1] - mean, ar, d, ma, steps) + mean
-        extended = np.minimum(extended, np.nanmax(since, axis=1, keepdims=True) + np.log(_MOST_GROWTH))
+        extended = np.minimum(extended, np.nanmax(since, axis=1, keepdims=True) + np.log(self.max_growth))
         usable = np.isfinite(extended).all(axis=1, keepdims=True)
         return np.where(usable, extended, history[:, :1]).astype(np.float32)
 
@@ -88,7 +90,7 @@ class Arima(LastValue):
 
         p, d, q = self.order
         failed, series = np.full(p + q + 1, np.nan), series.astype(np.float64)
-        if len(series) < max(FEWEST_ROWS, 2 * (p + d + q)) or not np.ptp(series):
+        if len(series) < max(self.min_rows, 2 * (p + d + q)) or not np.ptp(series):
             return failed
         model = ARIMA((p, d, q), include_mean=False, method="CSS")
         try:
@@ -100,7 +102,8 @@ class Arima(LastValue):
             return failed
         if not np.isfinite(found).all():
             return failed
-        return np.concatenate([-_damped(-found[:p]), _damped(found[p:]), [series.mean()]])
+        ar, ma = -_damped(-found[:p], self.max_root), _damped(found[p:], self.max_root)
+        return np.concatenate([ar, ma, [series.mean()]])
 
 
 def run_forward(series: np.ndarray, ar: np.ndarray, d: int, ma: np.ndarray, steps: int) -> np.ndarray:
@@ -120,7 +123,7 @@ def run_forward(series: np.ndarray, ar: np.ndarray, d: int, ma: np.ndarray, step
     return values[end:].T
 
 
-def _damped(coefficients: np.ndarray) -> np.ndarray:
+def _damped(coefficients: np.ndarray, max_root: float) -> np.ndarray:
     """Pulls the roots inside the unit circle. Least squares does not, and the recursion would explode."""
-    largest = np.abs(np.roots([1, *coefficients])).max(initial=_LARGEST_ROOT)
-    return coefficients * (_LARGEST_ROOT / largest) ** np.arange(1, len(coefficients) + 1)
+    largest = np.abs(np.roots([1, *coefficients])).max(initial=max_root)
+    return coefficients * (max_root / largest) ** np.arange(1, len(coefficients) + 1)

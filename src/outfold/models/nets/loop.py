@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from outfold.data.table import Features, row_chunks
 from outfold.errors import UserError
 from outfold.models.dense import DenseEncoder
-from outfold.models.iterative import settle
-from outfold.models.model import FoldData
+from outfold.models.model import FoldData, resolve_auto
 from outfold.models.nets.objective import BatchLoss
 from outfold.models.nets.optimiser import AveragedAdamW
 from outfold.models.networks import Network
+from outfold.models.probe import probe_rows
 from outfold.models.stopping import EarlyStopping
 
 _SCORING_ROWS = 2048
@@ -33,9 +33,12 @@ class _Schedule:
 
     @classmethod
     def of(cls, network: Network, rows: int) -> Self:
+        """Also resolves the network's `batch_size` and `epochs`."""
         usual = 256 if rows < 12_000 else 512 if rows < 100_000 else 1024 if rows < 500_000 else 4096
-        per_epoch = max(rows // max(settle(network.batch_size, min(usual, rows // 8)), 2), 1)
+        resolve_auto(network, batch_size=max(min(usual, rows // 8), 2))
+        per_epoch = max(rows // max(int(network.batch_size), 2), 1)
         steps = max(800, 5 * per_epoch) if network.epochs == "auto" else network.epochs * per_epoch
+        resolve_auto(network, epochs=-(-steps // per_epoch))
         between_checks = min(max(min(3 * per_epoch, 50), per_epoch // 6), steps)
         return cls(per_epoch, between_checks, round(steps / between_checks))
 
@@ -43,6 +46,7 @@ class _Schedule:
 def train(network: Network, data: FoldData, stopping: EarlyStopping, seed: int) -> dict[str, np.ndarray]:
     """The averaged weights at the check that `stopping` picks."""
     device = _device(network.device)
+    resolve_auto(network, device=str(device))
     dtype = torch.bfloat16 if _has_bfloat16(device) else torch.float32
     inputs, held = data.shared(
         ("tensors", device),
@@ -50,6 +54,7 @@ def train(network: Network, data: FoldData, stopping: EarlyStopping, seed: int) 
             _encode(network.encoder_, each, device, dtype) for each in (data.features, data.held_features)
         ],
     )
+    probe = _encode(network.encoder_, data.held_features.take(probe_rows(len(held))), device, torch.float32)
     schedule = _Schedule.of(network, len(inputs))
     autocast = torch.autocast(device.type, dtype, enabled=dtype != torch.float32, cache_enabled=False)
     best: dict[str, np.ndarray] = {}
@@ -74,6 +79,8 @@ def train(network: Network, data: FoldData, stopping: EarlyStopping, seed: int) 
                 finished = stopping.should_stop(check, lambda: network.output(margins(averaged, held)))
             if stopping.best_round == check:
                 best = {name: each.cpu().numpy().copy() for name, each in averaged.state_dict().items()}
+                if len(probe):  # again in float32, in which the saved network predicts
+                    stopping.probe_output = network.output(margins(averaged, probe))
             if finished:
                 break
     if not all(np.isfinite(each).all() for each in best.values()):

@@ -5,27 +5,20 @@ import math
 import torch
 from torch import Tensor, nn
 
-from outfold.models.iterative import settle
 from outfold.models.nets.layers import Output, activation, hidden_layer
 from outfold.models.networks import MLP, Layout
-
-# Gates and waves are stored divided by this, so that they learn this much faster than the layers.
-_HASTE = 3.0
-_MOST_EMBEDDED = 200
-_SMALL_TABLE = 10_000  # rows; on larger ones, more members cost much and add nothing
 
 
 class SharedMLP(nn.Module):
     def __init__(self, settings: MLP, layout: Layout) -> None:
         super().__init__()
-        width = settle(settings.width, 64 if layout.weak else 96)
-        members = settle(settings.members, 4 if layout.weak or layout.rows > _SMALL_TABLE else 8)
-        waves = settle(settings.embedding, 0 if layout.weak or layout.numeric > _MOST_EMBEDDED else 4)
+        width, members, waves = int(settings.width), int(settings.members), int(settings.embedding)
+        self.multiplier = settings.rate_multiplier
         self.sparsity = settings.sparsity * min(1, 200 / math.sqrt(layout.rows))
-        self.frequency = nn.Parameter(1.5 * torch.randn(waves, layout.numeric) / _HASTE)
-        self.phase = nn.Parameter(2 * math.pi * torch.rand(waves, layout.numeric) / _HASTE)
+        self.frequency = nn.Parameter(1.5 * torch.randn(waves, layout.numeric) / self.multiplier)
+        self.phase = nn.Parameter(2 * math.pi * torch.rand(waves, layout.numeric) / self.multiplier)
         gates = torch.cat([torch.ones(len(layout.block)), torch.full((self.phase.numel(),), 0.3)])
-        self.gate = nn.Parameter(gates / _HASTE)
+        self.gate = nn.Parameter(gates / self.multiplier)
         self.first = nn.Linear(len(gates), width)
         self.scale = nn.Parameter(torch.randn(members, 1, width).sign())
         self.shift = nn.Parameter(torch.zeros(members, 1, width))
@@ -40,12 +33,12 @@ class SharedMLP(nn.Module):
 
     def forward(self, x: Tensor) -> Output:
         if self.phase.numel():
-            frequency, phase = ((_HASTE * each).to(x.dtype) for each in (self.frequency, self.phase))
+            frequency, phase = ((self.multiplier * each).to(x.dtype) for each in (self.frequency, self.phase))
             waves = torch.addcmul(
                 phase, x[:, None, : phase.shape[1]], frequency
             ).cos()  # (batch, waves, numeric)
             x = torch.cat([x, waves.flatten(1)], dim=1)
-        gate = _HASTE * self.gate
+        gate = self.multiplier * self.gate
         # Gating the weights, not the batch, spares a gradient for every input.
         shared = nn.functional.linear(x, self.first.weight * gate, self.first.bias)  # (batch, width)
         views = torch.addcmul(

@@ -8,8 +8,6 @@ from outfold.models.forecast.seq2seq import Seq2Seq
 from outfold.models.nets.layers import Dropout, Output
 from outfold.models.networks import Layout
 
-_ENCODER_WIDTH, _COVARIATE_WIDTH = 16, 32
-
 
 class EncoderDecoder(nn.Module):
     """The decoder gets only what is known at the origin: each step's covariates, and its own last output.
@@ -21,18 +19,18 @@ class EncoderDecoder(nn.Module):
         context = np.setdiff1d(np.arange(len(layout.block)), ahead)
         self.groups = [torch.tensor(each.copy()) for each in (window, context, ahead)]
         self.targets = layout.outputs // len(ahead)
-        self.encoder = nn.GRU(window.shape[1], _ENCODER_WIDTH, batch_first=True)
+        self.encoder = nn.GRU(window.shape[1], settings.encoder_width, batch_first=True)
         # Slow features tell one date from another, and the network would learn the dates by heart.
         self.forget = Dropout(settings.context_dropout)
         self.bridge = nn.Sequential(
-            nn.Linear(_ENCODER_WIDTH + len(context), 2 * width),
+            nn.Linear(settings.encoder_width + len(context), 2 * width),
             nn.SiLU(),
             Dropout(settings.dropout),
             nn.Linear(2 * width, width),
             nn.Tanh(),
         )
-        self.covariates = nn.Sequential(nn.Linear(ahead.shape[1], _COVARIATE_WIDTH), nn.SiLU())
-        self.decoder = nn.GRUCell(_COVARIATE_WIDTH + self.targets, width)
+        self.covariates = nn.Sequential(nn.Linear(ahead.shape[1], settings.covariate_width), nn.SiLU())
+        self.decoder = nn.GRUCell(settings.covariate_width + self.targets, width)
         self.readout = nn.Linear(width, self.targets)
         self.direct = nn.Linear(ahead.shape[1], self.targets, bias=False)
         nn.init.zeros_(self.direct.weight)

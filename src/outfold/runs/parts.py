@@ -1,0 +1,121 @@
+"""The stable tags under which built-in classes are saved.
+
+A tag never changes. To move or rename a class, change its path in `PARTS` and add the old path to `MOVED`.
+A part's version is counted from its entries in `upgrades.UPGRADES`.
+"""
+
+from functools import cache
+
+PARTS = {
+    # Tables
+    "calendar": "outfold.data.calendar.Calendar",
+    "column": "outfold.data.table.Column",
+    "column_format": "outfold.data.files.formats.ColumnFormat",
+    "features": "outfold.data.table.Features",
+    "futures_columns": "outfold.data.futures_columns.FuturesColumns",
+    "read_options": "outfold.data.files.formats.ReadOptions",
+    "roles": "outfold.data.roles.Roles",
+    "schema": "outfold.data.schema.Schema",
+    "targets": "outfold.data.table.Targets",
+    # Tasks
+    "task": "outfold.tasks.task.Task",
+    "task.classes": "outfold.tasks.classes._Classes",
+    "task.binary": "outfold.tasks.classes.Binary",
+    "task.multiclass": "outfold.tasks.classes.Multiclass",
+    "task.regression": "outfold.tasks.regression.Regression",
+    "task.forecast": "outfold.tasks.forecast.Forecast",
+    "forecast_settings": "outfold.tasks.forecast.ForecastSettings",
+    # Feature steps
+    "pipeline": "outfold.features.pipeline.Pipeline",
+    "step": "outfold.features.pipeline.Step",
+    "step.blocks": "outfold.features.blocks.Blocks",
+    "step.futures": "outfold.features.futures.step.FuturesFeatures",
+    "step.pairs": "outfold.features.pairs.Pairs",
+    "step.prune": "outfold.features.prune.Prune",
+    "step.ranks": "outfold.features.ranks.Ranks",
+    "step.raw": "outfold.features.raw.Raw",
+    "step.sklearn": "outfold.features.sklearn.SklearnStep",
+    "step.slices": "outfold.features.slices.Slices",
+    "step.terms": "outfold.features.terms.Terms",
+    "scaler": "outfold.features.scaler.Scaler",
+    # Models
+    "model": "outfold.models.model.Model",
+    "model.arima": "outfold.models.forecast.single.Arima",
+    "model.autoencoder": "outfold.models.networks.Autoencoder",
+    "model.boosted": "outfold.models.boosted.Boosted",
+    "model.boundaries": "outfold.models.boundaries.Boundaries",
+    "model.forest": "outfold.models.forest.Forest",
+    "model.iterative": "outfold.models.iterative.Iterative",
+    "model.last_value": "outfold.models.forecast.single.LastValue",
+    "model.lightgbm": "outfold.models.lightgbm.LightGBM",
+    "model.linear": "outfold.models.linear.Linear",
+    "model.long_format": "outfold.models.forecast.stacked.Stacked",
+    "model.mlp": "outfold.models.networks.MLP",
+    "model.network": "outfold.models.networks.Network",
+    "model.ordinal": "outfold.models.boundaries.Ordinal",
+    "model.seq2seq": "outfold.models.forecast.seq2seq.Seq2Seq",
+    "model.sklearn": "outfold.models.sklearn.SklearnModel",
+    "model.svr": "outfold.models.forecast.svr.SVR",
+    "model.transformer": "outfold.models.networks.Transformer",
+    "model.xgboost": "outfold.models.xgboost.XGBoost",
+    "dense_encoder": "outfold.models.dense.DenseEncoder",
+    "link": "outfold.models.losses.Link",
+    "network_layout": "outfold.models.networks.Layout",
+    "rank_gauss": "outfold.models.rank_gauss.RankGauss",
+    "soft_scaler": "outfold.models.forecast.inputs.SoftScaler",
+    "trace": "outfold.models.model.Trace",
+    # What is fitted on the models' scores
+    "post_processing": "outfold.blending.head.Head",
+    "blender": "outfold.blending.blender.Blender",
+    "blender.fusion": "outfold.blending.fusion.Fusion",
+    "calibrator": "outfold.blending.calibration.Calibrator",
+    "calibrator.intervals": "outfold.blending.fusion.Intervals",
+    "calibrator.platt": "outfold.blending.calibration.Platt",
+    "decision": "outfold.blending.decisions.Decision",
+    "decision.as_scored": "outfold.blending.decisions.AsScored",
+    "decision.most_likely": "outfold.blending.decisions.MostLikely",
+    "decision.point_forecast": "outfold.blending.fusion.PointForecast",
+    "decision.tails": "outfold.blending.tails.Tails",
+    "decision.threshold": "outfold.blending.decisions.Threshold",
+    "decision.top_n": "outfold.blending.top_n.TopN",
+    # The saved model
+    "predictor": "outfold.runs.predictor.Predictor",
+    "predictor.forecaster": "outfold.runs.forecaster.Forecaster",
+    "ensemble": "outfold.engine.ensemble.Ensemble",
+    "ensemble_member": "outfold.engine.ensemble.Member",
+    # The validation
+    "validation": "outfold.runs.run.Validation",
+    "assessment": "outfold.engine.assessment.Assessment",
+    "fit_record": "outfold.engine.experiment.FitRecord",
+    "out_of_fold": "outfold.engine.out_of_fold.OutOfFold",
+    "predictions": "outfold.blending.votes.Votes",
+    "split_constraints": "outfold.splitters.structure.Structure",
+    "truth": "outfold.metrics.metric.Truth",
+    "truth.forecast": "outfold.metrics.forecast.ForecastTruth",
+}
+
+# Each path that a release had, and today's. Format 1 names classes by path, as does any config's `_target_`.
+MOVED: dict[str, str] = {}
+
+# Where the data classes lie that load without being trusted. A user's class may hold one that has no tag.
+OWN_PACKAGES = tuple(
+    f"outfold.{name}."
+    for name in ("blending", "data", "engine", "features", "metrics", "models", "runs", "splitters", "tasks")
+)
+
+_TAGS = {path: tag for tag, path in PARTS.items()}
+
+
+def path_of(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
+
+
+@cache
+def tag_of(kind: type) -> str | None:
+    return _TAGS.get(path_of(kind))
+
+
+@cache
+def inherited_tags(kind: type) -> frozenset[str]:
+    """The tags of a class and of all that it derives from."""
+    return frozenset(tag for each in kind.__mro__ if (tag := tag_of(each)))

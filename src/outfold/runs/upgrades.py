@@ -1,0 +1,119 @@
+"""Brings what older releases saved up to date, as plain data, before any object is built from it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from outfold.runs.parts import MOVED
+
+# Edits in place a part's attributes as state.json holds them, or the content of run.json or config.yaml.
+Change = Callable[[dict[str, Any]], None]
+
+
+def add(key: str, value: Any) -> Change:
+    """Gives `key` the `value` where it is missing. A key `a.b` is added only where there is an `a`."""
+    *parents, name = key.split(".")
+
+    def change(state: dict[str, Any]) -> None:
+        if (holder := _below(state, parents)) is not None:
+            holder.setdefault(name, value)
+
+    return change
+
+
+def rename(key: str, new_name: str) -> Change:
+    """Renames the last word of `key`, and keeps its value."""
+    *parents, name = key.split(".")
+
+    def change(state: dict[str, Any]) -> None:
+        if (holder := _below(state, parents)) is not None and name in holder:
+            holder[new_name] = holder.pop(name)
+
+    return change
+
+
+def _resolve_mlp_sizes(state: dict[str, Any]) -> None:
+    """Format 1 kept `auto`, and applied these rules each time that it loaded."""
+    if "layout_" not in state:  # never fitted: the settings that a wrapper copies its models from
+        return
+    layout = state["layout_"]["state"]
+    sizes = {
+        "width": 64 if layout["weak"] else 96,
+        "members": 4 if layout["weak"] or layout["rows"] > 10_000 else 8,
+        "embedding": 0 if layout["weak"] or layout["numeric"] > 200 else 4,
+    }
+    state.update({name: size for name, size in sizes.items() if state.get(name) == "auto"})
+
+
+# Oldest first: add at the end, and never edit an entry. Each names a tag of `parts.PARTS`, "run.json" or
+# "config.yaml", and raises its version by one. An entry for a tag also reaches the class's subclasses.
+UPGRADES: list[tuple[str, Change]] = [
+    # Format 2
+    ("model.mlp", _resolve_mlp_sizes),
+    ("model.mlp", add("rate_multiplier", 3.0)),
+    ("model.seq2seq", add("encoder_width", 16)),
+    ("model.seq2seq", add("covariate_width", 32)),
+    ("model.arima", add("min_rows", 8)),
+    ("model.arima", add("max_root", 0.95)),
+    ("model.arima", add("max_growth", 2.0)),
+    ("soft_scaler", add("gain", 1.5)),
+    ("trace", add("probe_outputs", None)),
+]
+
+
+def versions() -> dict[str, int]:
+    """The version that each tag or file now has, where that is above 1."""
+    return {subject: 1 + count for subject, count in Counter(subject for subject, _ in UPGRADES).items()}
+
+
+def upgrade_parts(
+    tree: Any, saved: Mapping[str, int], tags_of: Callable[[dict[str, Any]], frozenset[str]]
+) -> None:
+    """Upgrades in place a tree whose parts have the `saved` versions. `tags_of` gives an object's tags.
+
+    Each entry goes over the whole tree in turn, so it finds nested parts as they were when it was written.
+    """
+    objects = None
+    for tag, change in _pending(saved):
+        objects = objects or [(tags_of(node), node["state"]) for node in _mappings(tree) if _is_object(node)]
+        for state in [state for tags, state in objects if tag in tags]:
+            change(state)
+            objects = None  # it may have added or removed some
+
+
+def upgrade_file(name: str, content: dict[str, Any], saved: Mapping[str, int]) -> None:
+    """Upgrades in place the content of run.json or config.yaml."""
+    for subject, change in _pending(saved):
+        if subject == name:
+            change(content)
+    for node in _mappings(content):
+        if isinstance(target := node.get("_target_"), str):
+            node["_target_"] = MOVED.get(target, target)
+
+
+def _pending(saved: Mapping[str, int]) -> Iterator[tuple[str, Change]]:
+    reached = Counter[str]()
+    for subject, change in UPGRADES:
+        reached[subject] += 1
+        if reached[subject] >= saved.get(subject, 1):
+            yield subject, change
+
+
+def _is_object(node: dict[str, Any]) -> bool:
+    return isinstance(node.get("state"), dict) and isinstance(node.get("part", node.get("class")), str)
+
+
+def _mappings(value: Any) -> Iterator[dict[str, Any]]:
+    waiting = [value]
+    while waiting:
+        if isinstance(value := waiting.pop(), dict):
+            yield value
+            waiting += value.values()
+        elif isinstance(value, list):
+            waiting += value
+
+
+def _below(state: Any, parents: list[str]) -> dict[str, Any] | None:
+    for parent in parents:
+        state = state.get(parent) if isinstance(state, dict) else None
+    return state if isinstance(state, dict) else None
