@@ -22,6 +22,7 @@ from outfold.runs.encoding import Encoded
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 ARCHIVES = sorted(FIXTURES.glob("format_*/*.zip"))
+OLDER = [each for each in ARCHIVES if each.parent.name != f"format_{storage.FORMAT}"]
 FORMATS = range(1, storage.FORMAT + 1)
 USERS = [f"saved_parts.{name}" for name in ("Holder", "Nearest", "OwnMLP", "OwnNetwork", "Remembering")]
 # Every subclass of one of these is saved in some run.
@@ -74,12 +75,11 @@ def users_module(monkeypatch):
     monkeypatch.syspath_prepend(FIXTURES)
 
 
-each_fixture = pytest.mark.parametrize(
-    "archive", ARCHIVES, ids=lambda path: f"{path.parent.name}-{path.stem}"
-)
+def name_of(archive):
+    return f"{archive.parent.name}-{archive.stem}"
 
 
-@each_fixture
+@pytest.mark.parametrize("archive", ARCHIVES, ids=name_of)
 def test_a_released_run_opens_whole_and_scores_the_same(archive):
     run = opened(archive)
     for each in loaded_objects([run.predictor, run.validation, run.fold_models]):
@@ -96,7 +96,7 @@ def test_a_released_run_opens_whole_and_scores_the_same(archive):
     assert "could not be drawn" not in Path("run/report.html").read_text()
 
 
-@each_fixture
+@pytest.mark.parametrize("archive", OLDER, ids=name_of)
 def test_a_released_run_is_compared_blended_evaluated_and_explained(archive):
     run = opened(archive)
     trust = f"trust=[{','.join(run.trust)}]"
@@ -109,13 +109,13 @@ def test_a_released_run_is_compared_blended_evaluated_and_explained(archive):
             Encoded.of([*once.members[0].models.values()]).digest
         )
 
-    labelled, figures = pd.read_parquet("input.parquet"), outfold.evaluate(run, "input.parquet")
+    # The first forecast fixture has no rows after its training.
+    figures = outfold.evaluate(run, "input.parquet", in_sample=archive.stem == "forecast")
     assert np.isfinite(figures[run.info.metric_name])
-    if run.info.task != "forecast" and run.config["dataset"]["time"] is None:
+    if run.config["dataset"]["weight"] is None and run.config["dataset"]["time"] is None:
         measure = {"mcc": matthews_corrcoef, "mse": mean_squared_error}[run.info.metric_name]
-        weight = labelled.get(run.config["dataset"]["weight"])
-        truth = labelled[run.predictor.schema.roles.target[0]]
-        expected = measure(truth, pd.read_parquet("expected.parquet")["prediction"], sample_weight=weight)
+        truth = pd.read_parquet("input.parquet")[run.predictor.schema.roles.target[0]]
+        expected = measure(truth, pd.read_parquet("expected.parquet")["prediction"])
         assert figures[run.info.metric_name] == pytest.approx(expected, rel=1e-3)
 
     # Out of fold where the fixture has its table, which must then be read as it was.

@@ -27,7 +27,7 @@ class Rates(Model):
         self.rates_ = pd.Series(data.targets.y[:, 0]).groupby(data.features.values[:, 0] > 0).mean()
 
     def predict(self, features):
-        return self.rates_.loc[features.values[:, 0] > 0].to_numpy()[:, None]
+        return self.rates_.reindex(features.values[:, 0] > 0).to_numpy()[:, None]
 
 
 class Torch(Model):
@@ -192,8 +192,9 @@ def test_a_users_model_is_saved_whole(train, make_table, name):
 def test_a_users_part_that_would_not_come_back_is_refused_at_its_first_fit(
     train, make_table, key, name, message
 ):
-    with pytest.raises(UserError, match=message):
-        train(make_table(200), "features=raw", f"+{key}.mine._target_=checked_parts.{name}")
+    for _ in range(2):  # the second time, that fit comes from the cache
+        with pytest.raises(UserError, match=message):
+            train(make_table(200), "features=raw", f"+{key}.mine._target_=checked_parts.{name}")
     assert len(list(Path("outputs/cache").glob("fit-*.entry"))) <= 1
 
 
@@ -206,9 +207,10 @@ def test_the_main_process_imports_no_model_library_to_check():
     script = """
 import sys, outfold
 words = ["dataset.rows=600", "dataset.features=4", "model=[lightgbm,mlp]", "model.mlp.epochs=1", "refit=true"]
-outfold.train(None, [*words, "features=raw", "splitter.folds=2", "tracking=none", "engine.cores=2", sys.argv[1]])
-print(sorted({"torch", "lightgbm"} & set(sys.modules)))
+words += ["features=raw", "splitter.folds=2", "tracking=none"]
+outfold.train(None, [*words, "engine.cores=2"])
+rerun = outfold.train(None, [*words, "engine.cores=1", "blender=mean"])  # it has no workers to ask
+print(rerun.metrics["fits_trained"], sorted({"torch", "lightgbm"} & set(sys.modules)))
 """
-    for word in ("blender=auto", "blender=mean"):  # the second finds every fit in the cache
-        done = subprocess.run([sys.executable, "-c", script, word], capture_output=True, text=True)
-        assert done.stdout == "[]\n", done.stderr
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "0 []\n", done.stderr

@@ -2,7 +2,6 @@ import collections
 import datetime
 import enum
 import sys
-import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -119,7 +118,11 @@ def test_what_cannot_be_saved_is_refused():
 
     loop = SimpleNamespace()
     loop.again = loop
-    for value, named in [(threading.Lock(), "lock"), (Local(), "Local"), (loop, "refers back")]:
+    for value, named in [
+        (pd.Series(pd.arrays.SparseArray([1])), "SparseArray"),
+        (Local(), "Local"),
+        (loop, "refers back"),
+    ]:
         with pytest.raises(UserError, match=f"{named}.*cannot be saved"):
             reloaded(value)
 

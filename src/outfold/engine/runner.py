@@ -39,7 +39,7 @@ class Runner:
     engine: Engine
     cache: Cache
     progress: Progress | None = None
-    # Called with each model's name and its first new fit. It may raise, to stop the training.
+    # Called with each model's name and its first fit. It may raise, to stop the training.
     check_first_fit: Callable[[str, Fit], None] | None = None
 
     def fit(
@@ -64,10 +64,18 @@ class Runner:
                     if key not in found and found.setdefault(key, cached_fit(self.cache, key)) is None:
                         missing[model.family or name].append(Order(key, name, model, seed, fixed))
             batches += [Batch(fold_key, family, fold, tuple(orders)) for family, orders in missing.items()]
-        found |= self._train(problem, batches)
+        checked: set[str] = set()
+        for fit_name, key in keys.items():
+            self._check_if_first(fit_name.model, found[key], checked)
+        found |= self._train(problem, batches, checked)
         return {name: fit for name, key in keys.items() if (fit := found[key]) is not None}
 
-    def _train(self, problem: Problem, batches: list[Batch]) -> dict[str, Fit]:
+    def _check_if_first(self, name: str, fit: Fit | None, checked: set[str]) -> None:
+        if self.check_first_fit is not None and fit is not None and name not in checked:
+            self.check_first_fit(name, fit)
+            checked.add(name)
+
+    def _train(self, problem: Problem, batches: list[Batch], checked: set[str]) -> dict[str, Fit]:
         if not batches:
             return {}
         # One family at a time, networks first: neighbours in the queue then make different folds'
@@ -75,7 +83,6 @@ class Runner:
         batches.sort(key=lambda batch: (batch.family != "dense", batch.family, -len(batch.fold.train)))
         batches = _users_models_first(batches)
         trained: dict[str, Fit] = {}
-        checked: set[str] = set()
         total, report = (
             sum(len(batch.orders) for batch in batches),
             self.progress or (lambda done, total: None),
@@ -84,9 +91,7 @@ class Runner:
         for batch, fits in self.engine.run(problem, batches, self.cache):
             for order, fit in zip(batch.orders, fits, strict=True):
                 trained[order.key] = fit
-                if self.check_first_fit is not None and order.name not in checked:
-                    self.check_first_fit(order.name, fit)
-                    checked.add(order.name)
+                self._check_if_first(order.name, fit, checked)
             report(len(trained), total)
         with suppress(OSError):
             self.cache.trim()

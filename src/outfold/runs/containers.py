@@ -34,6 +34,8 @@ def taken_apart(value: Any) -> tuple[str, list[Any]] | None:
             return "multi_index", [[value.get_level_values(level) for level in range(value.nlevels)]]
         case pd.Index():
             return "index", [_values(value), value.name]
+        case pd.Categorical():
+            return "categorical", [value.codes, value.categories, value.ordered]
         case pd.api.extensions.ExtensionArray():
             pd.DataFrame({"values": value}).to_feather(file := io.BytesIO())
             return "pandas_array", [file.getvalue()]
@@ -73,6 +75,7 @@ REBUILD: dict[str, Callable[..., Any]] = {
     "series": lambda values, index, name: pd.Series(values, index, values.dtype, name),
     "multi_index": pd.MultiIndex.from_arrays,
     "index": lambda values, name: pd.Index(values, values.dtype, name=name, tupleize_cols=False),
+    "categorical": pd.Categorical.from_codes,
     "pandas_array": lambda content: pd.read_feather(io.BytesIO(content))["values"].array,
     "pandas_scalar": lambda values: values[0],
     "tensor": _tensor,

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import enum
+import sys
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from outfold.engine.fingerprint import fingerprint
 from outfold.errors import UserError
 from outfold.models.probe import PROBE_ATTRIBUTE
 from outfold.runs.containers import taken_apart
-from outfold.runs.parts import OWN_PACKAGES, path_of, tag_of
+from outfold.runs.parts import OWN_PACKAGES, inherited_tags, path_of, tag_of
 
 _SCALARS = (type(None), bool, int, float, str)
 
@@ -50,7 +51,8 @@ class Encoded:
             value = value.item()
         if type(value) in _SCALARS:
             return value
-        if tag := tag_of(type(value)):
+        kind: type = type(value)
+        if tag := tag_of(kind):
             return {"part": tag, "state": self._each(_public_attributes(value))}
         if isinstance(value, enum.Enum):
             return {"class": self._name(type(value)), "member": value.name}
@@ -82,7 +84,8 @@ class Encoded:
         if hasattr(value, "get_params") or not hasattr(value, "__dict__") or hasattr(value, "__qualname__"):
             return {"skops": self._file(value)}
         if not hasattr(value, "__setstate__"):
-            return {"class": self._name(type(value)), "state": self._each(_public_attributes(value))}
+            attributes = vars(value) if _is_of_a_library(type(value)) else _public_attributes(value)
+            return {"class": self._name(type(value)), "state": self._each(attributes)}
         # It knows its own state, as a torch module does, and keeps that under names that start with `_`.
         plain = type(value).__reduce__ is object.__reduce__ and not hasattr(value, "__getnewargs__")
         if not plain or not isinstance(state := value.__getstate__(), dict):
@@ -117,6 +120,13 @@ def _public_attributes(value: Any) -> dict[str, Any]:
     fields = [each.name for each in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
     attributes = {name: getattr(value, name) for name in fields if hasattr(value, name)} | vars(value)
     return {name: each for name, each in attributes.items() if not name.startswith("_")}
+
+
+def _is_of_a_library(kind: type) -> bool:
+    """Such a class cannot know that names which start with `_` are not saved, so its own are."""
+    package = kind.__module__.partition(".")[0]
+    released = package in sys.stdlib_module_names or hasattr(sys.modules.get(package), "__version__")
+    return released and not inherited_tags(kind)
 
 
 def _is_foreign_named_tuple(value: tuple) -> bool:

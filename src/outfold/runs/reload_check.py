@@ -108,6 +108,12 @@ class ReloadCheck:
             table = replace(table, features=among_others)
 
 
+def require_savable(head: Head) -> None:
+    """Refuses by name a user's blender or decision rule that holds what cannot be saved."""
+    _saved_and_loaded("The blender", head.blender)
+    _saved_and_loaded("The decision rule", head.decision)
+
+
 def reload_predictor(folder: Path, trained: Predictor, votes: Votes) -> Predictor:
     """The run's saved model, checked in all but its steps and models. `votes` are the out-of-fold scores."""
     loaded = Predictor.load(folder, storage.TRUST_ALL)

@@ -16,6 +16,7 @@ from outfold.runs import storage, upgrades
 from outfold.runs.folder import FINISHED
 from outfold.runs.forecaster import for_its_task
 from outfold.runs.predictor import Predictor, beside
+from outfold.runs.reload_check import require_savable
 from outfold.runs.run import Run, RunInfo, Validation
 
 
@@ -31,6 +32,7 @@ def write_run(
 ) -> Run:
     """`fold_models` is None where they are the predictor's. `ids` is indexed by position in the file."""
     predictor = for_its_task(predictor)
+    require_savable(predictor.head)
     storage.save(predictor, folder / "model")
     storage.save(validation, folder / "validation")
     if fold_models is not None:
