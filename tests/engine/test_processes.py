@@ -11,8 +11,9 @@ for worker in pool._processes:
 assert job.result() == 1
 """
 KILL_WITH_JOBS_WAITING = """
-jobs = [pool.submit(time.sleep, 0.01) for _ in range(200)]
-jobs[0].result()
+jobs = [pool.submit(time.sleep, 60) for _ in range(20)]
+while not jobs[4].running() or pool._call_queue.full():  # until a worker has made room in the queue
+    time.sleep(0.01)
 pool.shutdown(kill_workers=True)
 """
 
