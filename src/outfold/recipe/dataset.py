@@ -98,11 +98,11 @@ def _read_options(node: Mapping[str, Any]) -> ReadOptions:
             f"dataset.rename is {pairs}. Give pairs, as in dataset.rename=[[old,new],[old2,new2]]."
         )
     settings: dict[str, Any] = {
-        key: None if node.get(key) is None else str(node[key]) for key in _READING_KEYS
+        key: None if node[key] is None else str(node[key]) for key in _READING_KEYS
     }
     rename = tuple((str(old), str(new)) for old, new in pairs)
-    text, coerce = _names(node["categorical"]), _names(node.get("coerce"))
-    return ReadOptions(**settings, rename=rename, text=text, header=node.get("header"), coerce=coerce)
+    text, coerce = _names(node["categorical"]), _names(node["coerce"])
+    return ReadOptions(**settings, rename=rename, text=text, header=node["header"], coerce=coerce)
 
 
 def _names(value: Any) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ from outfold.recipe.searching import budget_of, for_train, whole_number
 from outfold.recipe.space import with_settings
 from outfold.recipe.training import (
     bears_on_result,
+    checking_first_fits,
     ledger_of,
     record_try,
     rows_hash,
@@ -70,7 +71,8 @@ def seed_search(
         for found in (each.found for each in dataset.dependence.findings if each.check == "time"):
             raise UserError(f"{found} Folds that respect that have no seed to search. Use outfold train.")
         raise UserError("This splitter has no seed to search. Use splitter=kfold, stratified or group.")
-    problem, cores, runner = experiment.problem, _cores(config), build_runner(config)
+    problem, cores = experiment.problem, _cores(config)
+    runner = checking_first_fits(build_runner(config), config, problem)
     usual = _SHUFFLES_TO_SCREEN if is_plain_shuffle(splitter, problem.population) else _OTHER_SPLITS_TO_SCREEN
     count = usual if own["screen"] == "auto" else whole_number(own, "screen", least=1)
     search = SeedSearch(experiment, splitter, held, runner, at_once=max(cores, _FEWEST_AT_ONCE))

@@ -75,7 +75,8 @@ class Blend:
         head.blender.check(list(oof.votes.scores))
         head.decision.check(list(oof.votes.advice), Goal(task.name, metric, oof.truth))
         fits = [fit for part in self.parts for fit in part.fits(oof.seeds)]
-        return Validation(task, oof, assess(oof, head, task, metric), tuple(fits))
+        record = self.parts[0].run.validation.record
+        return Validation(task, oof, assess(oof, head, task, metric), tuple(fits), record)
 
     def predictor(self, head: Head) -> Predictor:
         ensembles = [each for part in self.parts for each in part.ensembles(part.run.predictor.ensembles)]
@@ -123,7 +124,8 @@ def _require_same_reading(earlier: Run, later: Run) -> None:
     unread = (*first.roles.target, first.roles.weight, first.roles.fold)
     for schema in (each.schema for each in later.predictor.ensembles):
         for name, format in schema.formats.items():
-            if first.formats.get(name, format).kind != format.kind:
+            other = first.formats.get(name, format)
+            if other.kind != format.kind and not (format.as_written or other.as_written):
                 raise UserError(
                     f"{earlier.folder} and {later.folder} read the column '{name}' in different ways. "
                     "Train both with the same dataset.categorical."
