@@ -7,5 +7,5 @@ defaults:
 run: null
 input: null  # without it, the rows that dataset.holdout set aside
 output: null  # a JSON file for the figures
-in_sample: false  # allow rows that are no later than the training rows
+in_sample: false  # also score rows that were trained on, or whose labels overlap those
 trust: []  # classes of your own that the run may import

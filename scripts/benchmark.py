@@ -43,6 +43,7 @@ SECTIONS = {
     "ablation": recipes.ablation,
     "tails": recipes.tails,
     "noise": study("noise_study.py"),
+    "dependence": study("dependence_study.py", tables="*"),
     "compare": study("compare_study.py"),
     "audit": study("audit_study.py", tables="*"),
     "faults": study("fault_study.py"),

@@ -7,12 +7,12 @@ above: null  # makes a number a label: whether the target exceeds this
 
 group: null  # rows that share it never lie on both sides of a split
 time: null  # validation lies after training
-horizon: null  # how many distinct times a label looks ahead; unset, 2% of the times
+horizon: null  # how far a label looks ahead: distinct times, a duration such as 20D, or a column of ends
 slice: null  # rows seen at one moment, for cross-sectional features
 weight: null
 id: null  # copied to outputs
 ignore: []
-fold: null  # your own folds
+fold: null  # your own folds; -1 only trains
 series: null  # the stock or contract that recurs over time
 product: null
 expiry: null

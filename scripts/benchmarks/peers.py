@@ -8,7 +8,6 @@ import pandas as pd
 from benchmarks.measure import Setup, given, measure, show
 
 MARKET = ("experiment=market", "model=[lightgbm,mlp]", "seeds=[0,1]")
-_TOO_ERRATIC = "musk"  # 35 test molecules
 
 
 def _beside_autogluon(setup: Setup, folder: Path, *overrides: str) -> dict:
@@ -22,7 +21,7 @@ def _beside_autogluon(setup: Setup, folder: Path, *overrides: str) -> dict:
 
 def tables(setup: Setup) -> None:
     rows = pd.DataFrame(_beside_autogluon(setup, folder) for folder in sorted(setup.data.glob("tables/*")))
-    means = rows[rows["table"] != _TOO_ERRATIC].mean(numeric_only=True)
+    means = rows.mean(numeric_only=True)
     for who in ("", "peer_"):
         test, claimed = means[f"{who}test_mcc"], means[f"{who}cv_mcc"]
         show(

@@ -31,7 +31,8 @@ def trained_again(cli, printed):
 def test_the_winner_is_a_run_that_train_makes_again(cli):
     printed, run, check = search(cli, "refit=true")
     assert "kept 5, trained on 5" in printed and "typical seed" in printed
-    assert run.value == max(each["claimed"] for each in check["scores"])
+    assert run.value == check["winner"]["mcc"]
+    assert run.metrics["mcc_best_seed"] == max(each["claimed"] for each in check["scores"])
     assert any("partly luck" in note for note in run.info.notes)
     assert len(run.predictor.ensembles[0].members) == 5
     folds = KFold(5, shuffle=True, random_state=check["scores"][0]["seed"]).split(run.oof)
@@ -45,7 +46,7 @@ def test_it_keeps_groups_whole_and_leaves_the_users_holdout_alone(cli):
     words = ["dataset.group=shop", "dataset.holdout=0.2", "holdout=0.25", "metric=log_loss", "trials=3"]
     printed, run, check = search(cli, *words)
     assert (len(run.oof), check["rows"], len(check["scores"])) == (180, 60, 3)
-    assert run.value == min(each["claimed"] for each in check["scores"])
+    assert run.metrics["log_loss_best_seed"] == min(each["claimed"] for each in check["scores"])
     assert run.oof.groupby(run.oof["row"] // 6)["fold"].nunique().max() == 1
     pd.testing.assert_frame_equal(trained_again(cli, printed).oof, run.oof)
 

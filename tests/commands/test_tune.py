@@ -44,7 +44,7 @@ def test_train_runs_the_winner_and_gets_its_scores(cli):
 def test_the_held_labels_have_no_say(make_table):
     before, frame = tuned("trials=2", "dataset.holdout=0.1"), make_table()
     dataset = load_dataset(compose("tune", [*TREES, "dataset.holdout=0.1"]).config)
-    held = dataset.table.frame.index[set_aside(dataset.table, 0.2)[1]]
+    held = dataset.table.frame.index[set_aside(dataset.table, dataset.dependence.careful, 0.2)[1]]
     frame.loc[[*held, *dataset.holdout], "y"] ^= 1
     frame.to_csv("table.csv", index=False)
     after = tuned("trials=2", "dataset.holdout=0.1")

@@ -11,7 +11,6 @@ def test_the_figures_are_those_of_oof_parquet(train, make_table):
     assert figures["mcc"] == pytest.approx(matthews_corrcoef(oof["y"], oof["prediction"]))
     assert figures["auc"] == pytest.approx(roc_auc_score(oof["y"], oof["blend"]))
     assert figures["mcc_low"] < figures["mcc"] < figures["mcc_high"]
-    assert figures["mcc_tuned"] >= figures["mcc"] - 0.01
     assert (figures["fits_trained"], figures["fits_reused"]) == (5 * 2 + 5, 0)  # linear has no seed
 
 
@@ -25,7 +24,7 @@ def test_copied_rows_in_groups_earn_nothing(train):
     mean = pd.DataFrame(honest).mean()
     assert mean["auc"] == pytest.approx(0.5, abs=0.04)
     assert mean["mcc_low"] < -0.1 < 0.1 < mean["mcc_high"]  # as wide as for 200 rows, not 2,000
-    assert train(frame, ignore="g").metrics["auc"] > 0.9
+    assert train(frame, "splitter=kfold", ignore="g").metrics["auc"] > 0.9
 
 
 @pytest.mark.parametrize("roles", [{"ignore": "t"}, {"time": "t"}])
@@ -49,11 +48,11 @@ def test_with_a_time_the_saved_model_knows_the_latest_rows(train, make_table):
     assert scores["score"].mean() > 0.7
 
 
-def test_time_zones_change_nothing(train, make_table):
+def test_the_zone_of_the_time_changes_no_fold(train, make_table):
     instants = pd.date_range("2024-03-29", periods=200, freq="h", tz="UTC")  # across a change of the clocks
     found = []
     for zone in ("UTC", "Asia/Kolkata", "Europe/Berlin"):
-        make_table(200).assign(t=instants.tz_convert(zone), seen=instants.tz_convert(zone)).to_csv(
+        make_table(200).assign(t=instants.tz_convert(zone)).to_csv(
             "t.csv", index=False
         )
         found.append(train("t.csv", "model=linear", time="t").oof)

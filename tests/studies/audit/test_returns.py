@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 from outfold.recipe.composing import compose
 from outfold.recipe.dataset import load_dataset
 from outfold.recipe.experiment import build_experiment
-from outfold.studies.audit.audit import audit_problem
+from outfold.studies.audit.audit import run_checks
 from outfold.studies.audit.quick import quick_findings
 
 DAYS, STOCKS = 300, 15
@@ -52,7 +52,7 @@ def test_a_part_of_the_label_is_named_and_nothing_else(stocks, label, words):
 
 def test_it_fails_the_audit(stocks):
     experiment = experiment_of(stocks, *DATED)
-    assert [each.columns for each in audit_problem(experiment.problem, experiment.splitter).leaks] == [
+    assert [each.columns for each in run_checks(experiment).leaks] == [
         ("tomorrow",)
     ]
 

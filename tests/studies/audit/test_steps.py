@@ -18,6 +18,7 @@ from outfold.engine.problem import Problem
 from outfold.features.pipeline import Pipeline, Step
 from outfold.features.sklearn import SklearnStep
 from outfold.features.slices import Slices
+from outfold.splitters.structure import Structure
 from outfold.studies.audit.quick import quick_findings
 from outfold.studies.audit.steps import check_steps
 from outfold.tasks.classes import Binary
@@ -48,7 +49,7 @@ def frame(make_table):
 
 def check(frame, step, **roles):
     table = load_table(frame, Roles(("y",), **roles), ReadOptions())[0]
-    findings = check_steps(Problem.of(table, Binary((0, 1)), Pipeline((step,)), Power(1)))
+    findings = check_steps(Problem.of(table, Binary((0, 1)), Pipeline((step,)), Power(1), Structure.of(table)))
     return [(finding.level, finding.columns[0]) for finding in findings]
 
 
@@ -99,7 +100,7 @@ class Across(Mine):
 
 def findings_in_train(frame, step, **roles):
     table = load_table(frame, Roles(("y",), **roles), ReadOptions())[0]
-    return quick_findings(Problem.of(table, Binary((0, 1)), Pipeline((step,)), Power(1)))
+    return quick_findings(Problem.of(table, Binary((0, 1)), Pipeline((step,)), Power(1), Structure.of(table)))
 
 
 @pytest.mark.parametrize(
