@@ -2,4 +2,4 @@
 _target_: outfold.blending.blender.Blender
 scale: margin
 weights: regress  # even, search, a list in the models' order, or {lightgbm:0.7,mlp:0.3}
-shrinkage: auto  # moves chosen weights this share of the way to even: 0.6 with a time, else 0.1
+shrinkage: auto  # the share of the way to even among the good models: 0.6 with a time, else 0.1

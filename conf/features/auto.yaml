@@ -1,5 +1,6 @@
 # Each of these steps changes nothing on a table that it does not suit.
 defaults:
+  - encodings
   - pairs
   - slices
   - terms

@@ -8,11 +8,12 @@ import numpy as np
 
 from outfold.blending.calibration import log_odds, probability_of
 from outfold.blending.votes import Goal, Votes
-from outfold.blending.weighting import regress, search
+from outfold.blending.weighting import as_outputs, regress, search, shrink, squared_error
 from outfold.errors import UserError, nearest
 
 _LEVELS = np.linspace(0, 1, 513)
 _METHODS = ("even", "search", "regress")
+_CLASSES = ("binary", "multiclass")
 
 
 @dataclass
@@ -26,7 +27,9 @@ class Blender:
 
     scale: Literal["mean", "margin", "rank"]
     weights: Any  # a method's name, a list in the models' order, or a weight for each model's name
-    shrinkage: float = 0.0  # moves searched or regressed weights this share of the way to even
+    shrinkage: float = (
+        0.0  # moves searched or regressed weights this share of the way to even among good models
+    )
     task_: str = field(init=False, repr=False)
     weights_: dict[str, float] = field(init=False, repr=False)
     quantiles_: np.ndarray = field(init=False, repr=False)  # (levels, outputs, models)
@@ -63,16 +66,23 @@ class Blender:
         return self._from_scale(self._to_scale(scores) @ np.array(list(self.weights_.values())))
 
     def _choose(self, models: list[str], scaled: np.ndarray, goal: Goal) -> np.ndarray:
-        even = np.full(len(models), 1 / len(models))
         if self.weights == "even":
-            return even
+            return np.full(len(models), 1 / len(models))
         if self.weights == "search":
             chosen = search(len(models), lambda weights: goal.merit(self._from_scale(scaled @ weights)))
         elif self.weights == "regress":
             chosen = regress(scaled, goal.truth.target, logistic=self._is_log_odds)
         else:
             return self._fixed(models)
-        return chosen + self.shrinkage * (even - chosen)
+        if not self.shrinkage:
+            return chosen
+        # Class scores are calibrated after the blend, so their scale is no fault.
+        y, classes = as_outputs(goal.truth.target, scaled.shape[1]), self.task_ in _CLASSES
+        return shrink(
+            chosen,
+            self.shrinkage,
+            lambda weights: squared_error(self._from_scale(scaled @ weights), y, classes),
+        )
 
     def _fixed(self, models: Sequence[str]) -> np.ndarray:
         given = [self.weights[name] for name in models] if isinstance(self.weights, dict) else self.weights
@@ -80,7 +90,7 @@ class Blender:
 
     @property
     def _is_log_odds(self) -> bool:
-        return self.scale == "margin" and self.task_ in ("binary", "multiclass")
+        return self.scale == "margin" and self.task_ in _CLASSES
 
     def _to_scale(self, scores: np.ndarray) -> np.ndarray:
         if self._is_log_odds:

@@ -8,11 +8,11 @@ from outfold.blending.blender import Blender
 from outfold.blending.calibration import Calibrator
 from outfold.blending.decisions import Decision
 from outfold.blending.votes import Goal, Votes
+from outfold.blending.weighting import CLOSE
 from outfold.errors import UserError
 from outfold.metrics.forecast import ForecastTruth
 
 COVERAGE = 0.8
-_CLOSE = 1.15  # times the least absolute error
 _ROWS_A_BAND, _MOST_BANDS = 200, 8
 
 
@@ -49,7 +49,7 @@ class Fusion(Blender):
         part.fit(votes, goal)
         if part.weights in ("search", "regress"):
             errors = np.array([np.abs(each - goal.truth.target).sum() for each in votes.scores.values()])
-            close = errors <= _CLOSE * errors.min()
+            close = errors <= CLOSE * errors.min()
             for name, even in zip(votes.scores, (close / close.sum()).tolist(), strict=True):
                 part.weights_[name] += self.shrinkage * (even - part.weights_[name])
         return part

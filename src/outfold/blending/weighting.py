@@ -9,6 +9,8 @@ import numpy as np
 from outfold.blending.calibration import fit_logistic
 
 _GRID = 20
+CLOSE = 1.15  # a model with more than this many times the least error is clearly poor
+_TOLERANCE = 1.005  # and a blend with more than this many times is worse than its best member
 
 
 def search(models: int, merit: Callable[[np.ndarray], float]) -> np.ndarray:
@@ -34,7 +36,7 @@ def search(models: int, merit: Callable[[np.ndarray], float]) -> np.ndarray:
 def regress(scores: np.ndarray, target: np.ndarray, logistic: bool) -> np.ndarray:
     """Non-negative regression of the target on (rows, outputs, models) scores. Even, if none helps."""
     _, outputs, models = scores.shape
-    y = np.eye(outputs)[target] if outputs > 1 and target.ndim == 1 else target.reshape(-1, outputs)
+    y = as_outputs(target, outputs)
     if logistic:
         weights = fit_logistic(scores, y, least_slope=0)[0]
     else:
@@ -44,3 +46,32 @@ def regress(scores: np.ndarray, target: np.ndarray, logistic: bool) -> np.ndarra
         inputs, wanted = scores[known], y[known]
         weights = nnls(inputs - inputs.mean(axis=0), wanted - wanted.mean())[0]
     return weights / weights.sum() if weights.any() else np.full(models, 1 / models)
+
+
+def shrink(weights: np.ndarray, share: float, error: Callable[[np.ndarray], float]) -> np.ndarray:
+    """Moves `weights` this share of the way to an even blend of the good models.
+
+    Those are the models whose `error` comes close to the least. The worst of them are left out too, for as
+    long as they would make the blend worse than its best member.
+    """
+    errors = np.array([error(alone) for alone in np.eye(len(weights))])
+    ranked = np.argsort(errors, kind="stable")
+    for count in range(max(int(np.sum(errors <= CLOSE * errors.min())), 1), 0, -1):
+        even = np.bincount(ranked[:count], minlength=len(weights)) / count
+        shrunk = weights + share * (even - weights)
+        if error(shrunk) <= _TOLERANCE * errors.min():
+            break
+    return shrunk
+
+
+def squared_error(score: np.ndarray, y: np.ndarray, rescaled: bool) -> float:
+    """Of (rows, outputs) scores, where `y` is known. If `rescaled`, at their best slope and offsets."""
+    if rescaled:
+        score, y = score - score.mean(axis=0), y - y.mean(axis=0)
+        score = score * max(np.vdot(score, y), 0) / (np.vdot(score, score) or 1)
+    return float(np.nanmean((score - y) ** 2))
+
+
+def as_outputs(target: np.ndarray, outputs: int) -> np.ndarray:
+    """(rows, outputs), one-hot for many classes."""
+    return np.eye(outputs)[target] if outputs > 1 and target.ndim == 1 else target.reshape(-1, outputs)

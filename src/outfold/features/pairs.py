@@ -1,14 +1,16 @@
 """Differences and ratios of related columns, which trees can only approach by many small steps."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from outfold.data.table import Column, Features, Table, Targets
 from outfold.features.pipeline import Step
+from outfold.models.categories import category_limits, category_positions
 from outfold.models.losses import sigmoid
 from outfold.models.rank_gauss import RankGauss
-from outfold.models.sparse import one_response
+from outfold.models.sparse import responses
 
 Pair = tuple[int, str, int]
 
@@ -38,7 +40,7 @@ class Pairs(Step):
     def fit(self, table: Table, targets: Targets) -> None:
         values, columns = np.asfortranarray(table.features.values), table.features.columns
         binned = {pair: _binned(_values(values, pair)) for pair in self._candidates(table.features)}
-        self.pairs_ = self._select(binned, values, targets) if binned else []
+        self.pairs_ = self._select(binned, table.features, targets) if binned else []
         self.added_ = tuple(
             Column(f"{columns[first].name} {sign} {columns[second].name}", columns[first].block, "pair")
             for first, sign, second in self.pairs_
@@ -65,24 +67,49 @@ class Pairs(Step):
             (int(numeric[first[at]]), sign, int(numeric[second[at]])) for at in best for sign in _OPERATIONS
         ]
 
-    def _select(self, binned: dict[Pair, np.ndarray], values: np.ndarray, targets: Targets) -> list[Pair]:
-        y, classes = one_response(targets), targets.has_classes
-        margin, chosen = _probe(values, y, classes), list[Pair]()
-        while binned and len(chosen) < self.most:
-            expected = sigmoid(margin) if classes else margin
-            noise = 1.0 if classes else max(float(np.var(y - expected)), 1e-30)
-            pull, bend = y - expected, expected * (1 - expected) if classes else None
-            sums = {
-                pair: (np.bincount(bins, pull), np.bincount(bins, bend) + 3) for pair, bins in binned.items()
-            }
-            gains = {pair: (total**2 / mass).sum() / noise for pair, (total, mass) in sums.items()}
-            best, *others = sorted(gains, key=gains.__getitem__, reverse=True)[:_FINALISTS]
-            if gains[best] < self.least_gain:
+    def _select(self, binned: dict[Pair, np.ndarray], features: Features, targets: Targets) -> list[Pair]:
+        """Each class has a search of its own, and the one with the most to gain picks the next pair."""
+        classes, chosen = targets.has_classes, list[Pair]()
+        ys = list(np.ascontiguousarray(responses(targets).T))
+        searches = [
+            _Search(y, classes, margin, binned)
+            for y, margin in zip(ys, _probes(features, ys, classes), strict=True)
+        ]
+        while len(chosen) < self.most:
+            search = max(searches, key=lambda each: each.gain)
+            if search.gain < self.least_gain:
                 break
-            chosen.append(best)
-            margin = margin + 0.5 * np.divide(*sums[best])[binned[best]]
-            binned = {pair: binned[pair] for pair in others}
+            if (pair := search.take_best()) not in chosen:
+                chosen.append(pair)
         return chosen
+
+
+class _Search:
+    """Ranks the pairs by what they explain of one response, beyond a margin that grows with each pick."""
+
+    def __init__(
+        self, y: np.ndarray, classes: bool, margin: np.ndarray, binned: dict[Pair, np.ndarray]
+    ) -> None:
+        self._y, self._classes, self._margin, self._binned = y, classes, margin, binned
+        self._rank()
+
+    def take_best(self) -> Pair:
+        best, *others = sorted(self._gains, key=self._gains.__getitem__, reverse=True)[:_FINALISTS]
+        self._margin = self._margin + 0.5 * np.divide(*self._sums[best])[self._binned[best]]
+        self._binned = {pair: self._binned[pair] for pair in others}
+        self._rank()
+        return best
+
+    def _rank(self) -> None:
+        expected = sigmoid(self._margin) if self._classes else self._margin
+        residual, hessian = self._y - expected, expected * (1 - expected) if self._classes else None
+        noise = 1.0 if self._classes else max(float(np.var(residual)), 1e-30)
+        self._sums = {
+            pair: (np.bincount(bins, residual), np.bincount(bins, hessian) + 3)
+            for pair, bins in self._binned.items()
+        }
+        self._gains = {pair: (total**2 / mass).sum() / noise for pair, (total, mass) in self._sums.items()}
+        self.gain = max(self._gains.values(), default=-np.inf)
 
 
 def _values(values: np.ndarray, pair: Pair) -> np.ndarray:
@@ -99,9 +126,13 @@ def _binned(values: np.ndarray) -> np.ndarray:
     return np.add.reduce((values > edges[:, None]).view(np.uint8), axis=0, dtype=np.uint8)
 
 
-def _probe(values: np.ndarray, y: np.ndarray, classes: bool) -> np.ndarray:
+def _probes(features: Features, ys: list[np.ndarray], classes: bool) -> Iterator[np.ndarray]:
+    """A small booster's margin for each response."""
     import lightgbm
 
-    settings = _PROBE | {"objective": "binary" if classes else "l2", "verbose": -1, "num_threads": 1}
-    booster = lightgbm.train(settings | {"force_col_wise": True}, lightgbm.Dataset(values, y), 30)
-    return np.asarray(booster.predict(values, raw_score=True, num_threads=1))
+    settings = _PROBE | {"objective": "binary" if classes else "l2"}
+    settings |= {"verbose": -1, "num_threads": 1, "force_col_wise": True}
+    rows = lightgbm.Dataset(features.values, ys[0], categorical_feature=category_positions(features))
+    for y in ys:
+        booster = lightgbm.train(settings | category_limits(features, y[:, None]), rows.set_label(y), 30)
+        yield np.asarray(booster.predict(features.values, raw_score=True, num_threads=1))

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from outfold.data.table import Features, Table, Targets, row_chunks
+from outfold.features.cross_fitting import Dependence, RoleDependence, inner_splits
 
 _PIECE_CELLS = 2_000_000
 
@@ -18,6 +19,11 @@ class Step:
     sample_rows: ClassVar[int | None] = None
     # Whether the other rows that a row's output depends on are all in its slice.
     within_slices: ClassVar[bool] = False
+    # Whether it appends columns that are made of labels. Each training row then gets them from a copy of
+    # the step that was fitted without that row, so every fit must append the same columns.
+    cross_fitted: ClassVar[bool] = False
+    # Whether it runs ahead of all others, to see the categories that `Raw` turns into blanks.
+    before_raw: ClassVar[bool] = False
 
     @property
     def row_wise(self) -> bool:
@@ -40,12 +46,27 @@ class Step:
 class Pipeline:
     steps: tuple[Step, ...]
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "steps", tuple(sorted(self.steps, key=lambda step: not step.before_raw)))
+
     @property
     def row_wise(self) -> bool:
         return all(step.row_wise for step in self.steps)
 
-    def fit_transform(self, table: Table, targets: Targets, train: np.ndarray) -> tuple["Pipeline", Features]:
-        """A copy fitted on the `train` rows, whose `targets` these are, and its features for every row."""
+    def fit_transform(
+        self, table: Table, targets: Targets, train: np.ndarray, dependence: Dependence | None = None
+    ) -> tuple["Pipeline", Features]:
+        """A copy fitted on the `train` rows, whose `targets` these are, and its features for every row.
+
+        Rows outside `train` get what the copy's `transform` gives. Cross-fitted steps respect `dependence`,
+        which by default is what the table's roles state.
+        """
+        # Up to the last cross-fitted step, `transform` would show training rows their own labels.
+        if cut := max((at + 1 for at, step in enumerate(self.steps) if step.cross_fitted), default=0):
+            first, features = Pipeline(self.steps[:cut])._fit_whole(table, targets, train, dependence)
+            table = replace(table, features=features)
+            rest, features = Pipeline(self.steps[cut:]).fit_transform(table, targets, train)
+            return Pipeline(first.steps + rest.steps), features
         enough = max((step.sample_rows or len(train) for step in self.steps), default=len(train))
         if len(train) <= enough or (unit := self._units(table)) is None:
             return self._fit_whole(table, targets, train)
@@ -79,17 +100,41 @@ class Pipeline:
             table.codes("slice") if all(step.row_wise or step.within_slices for step in self.steps) else None
         )
 
-    def _fit_whole(self, table: Table, targets: Targets, train: np.ndarray) -> tuple["Pipeline", Features]:
-        fitted = copy.deepcopy(self)
-        for step in fitted.steps:
-            sample = np.arange(len(train))
-            if step.sample_rows is not None and len(train) > step.sample_rows:
-                sample = np.sort(np.random.default_rng(0).choice(sample, step.sample_rows, replace=False))
-            step.fit(table.take(train[sample]), targets.take(sample))
-            table = replace(table, features=step.transform(table))
-        return fitted, table.features
+    def _fit_whole(
+        self, table: Table, targets: Targets, train: np.ndarray, dependence: Dependence | None = None
+    ) -> tuple["Pipeline", Features]:
+        fitted = []
+        for step in self.steps:
+            fitted.append(_fitted(step, table, targets, train))
+            features = fitted[-1].transform(table)
+            if step.cross_fitted:
+                added = features.values[:, len(table.features.columns) :]
+                for known, rows in inner_splits(dependence or RoleDependence.of(table), train):
+                    added[train[rows]] = _added(step, table, targets.take(known), train[known], train[rows])
+            table = replace(table, features=features)
+        return Pipeline(tuple(fitted)), table.features
 
     def _transform_whole(self, table: Table) -> Features:
         for step in self.steps:
             table = replace(table, features=step.transform(table))
         return table.features
+
+
+def _fitted(step: Step, table: Table, targets: Targets, train: np.ndarray) -> Step:
+    sample = np.arange(len(train))
+    if step.sample_rows is not None and len(train) > step.sample_rows:
+        sample = np.sort(np.random.default_rng(0).choice(sample, step.sample_rows, replace=False))
+    step = copy.deepcopy(step)
+    step.fit(table.take(train[sample]), targets.take(sample))
+    return step
+
+
+def _added(
+    step: Step, table: Table, targets: Targets, train: np.ndarray, rows: np.ndarray
+) -> np.ndarray | float:
+    """The columns that a fit on `train` appends for `rows`: blanks, if there is nothing to fit on."""
+    if not len(train):
+        return np.nan
+    step, width = _fitted(step, table, targets, train), len(table.features.columns)
+    features = step.transform(table.take(rows)) if step.row_wise else step.transform(table).take(rows)
+    return features.values[:, width:]

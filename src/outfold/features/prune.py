@@ -7,6 +7,7 @@ import numpy as np
 from outfold.data.table import Features, Table, Targets
 from outfold.errors import UserError
 from outfold.features.pipeline import Step
+from outfold.models.categories import category_limits, category_positions
 
 _EXPLAINED_ROWS, _FEWEST_ROUNDS = 2000, 20
 
@@ -50,7 +51,7 @@ class Prune(Step):
         if not known.any():
             return np.zeros(len(features.columns))
         values, weight = features.values[known], np.broadcast_to(targets.weight, targets.y.shape)
-        categories = [at for at, column in enumerate(features.columns) if column.categories]
+        categories = category_positions(features)
         rows = lightgbm.Dataset(
             values, targets.y[known, output], weight=weight[known, output], categorical_feature=categories
         )
@@ -65,7 +66,7 @@ class Prune(Step):
             "deterministic": True,
             "force_col_wise": True,
             "verbose": -1,
-        }
+        } | category_limits(Features(values, features.columns), targets.y[known, output, None])
         rounds = max(self.rounds // targets.y.shape[1], min(self.rounds, _FEWEST_ROUNDS))
         sample = values[:: -(-len(values) // _EXPLAINED_ROWS)]
         parts = lightgbm.train(parameters, rows, rounds).predict(sample, pred_contrib=True, num_threads=1)

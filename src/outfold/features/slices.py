@@ -9,6 +9,7 @@ import pandas as pd
 from outfold.data.schema import require_columns
 from outfold.data.table import Column, Features, Table, Targets, row_chunks
 from outfold.errors import UserError
+from outfold.features.encodings import TARGET_MEAN
 from outfold.features.pipeline import Step
 from outfold.features.scaler import Scaler
 
@@ -50,7 +51,10 @@ class Slices(Step):
         summarised = {column.block for column in columns if column.kind == "component"}
         self.sources_ = np.flatnonzero(
             [
-                column.kind == "component" if column.block in summarised else not column.categories
+                column.kind == "component"
+                if column.block in summarised
+                # The target means of a row's neighbours may hold its own label.
+                else not column.categories and column.kind != TARGET_MEAN
                 for column in columns
             ]
         )

@@ -8,7 +8,7 @@ from outfold.data.table import Column, Features, Table, Targets, row_chunks
 from outfold.features.pipeline import Step
 from outfold.models.rank_gauss import RankGauss
 from outfold.models.signal import WEAK
-from outfold.models.sparse import Term, one_response, select_terms, term_values
+from outfold.models.sparse import Term, responses, select_terms, term_values
 
 _MOST_CELLS = 70_000_000
 _SIGNAL_LEFT = 2.0  # a mean χ² above this says that many columns each hold a little
@@ -17,8 +17,8 @@ _SIGNAL_LEFT = 2.0  # a mean χ² above this says that many columns each hold a 
 @dataclass
 class Terms(Step):
     """Where columns are many and the signal is weak, trees split on noise. This step adds the shapes and
-    products of columns that stand out from chance, and keeps only the best `keep` numeric columns beside
-    them, unless the others still hold signal. On any other table it changes nothing."""
+    products of columns that stand out from chance, and keeps only the best `keep` numeric columns for
+    each class beside them, unless the others still hold signal. On any other table it changes nothing."""
 
     sample_rows = 200_000
 
@@ -40,12 +40,13 @@ class Terms(Step):
         values = features.values[::step]
         values = values if len(numeric) == values.shape[1] else values.take(numeric, axis=1)
         rank_gauss = RankGauss.fit(values)
-        found = select_terms(rank_gauss(values), one_response(targets)[::step])
+        found = select_terms(rank_gauss(values), responses(targets)[::step])
         if found.explained >= WEAK:
             return
         screen = self.keep is not None and found.left_over < _SIGNAL_LEFT
-        dropped = np.argsort(-found.merit)[self.keep :] if screen else np.zeros(0, np.int64)
-        dropped = np.setdiff1d(dropped, [term.column for term in found.terms if term.shape == "level"])
+        best = np.argsort(-found.merit, axis=0)[: self.keep if screen else None]
+        needed = np.append(best, [term.column for term in found.terms if term.shape == "level"])
+        dropped = np.setdiff1d(np.arange(len(numeric)), needed)
         self.kept_ = np.setdiff1d(np.arange(len(features.columns)), numeric[dropped])
 
         terms = [term for term in found.terms if term.shape != "level"]

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from outfold.data.table import Features, Targets
+from outfold.data.table import Features, Table, Targets
 from outfold.errors import UserError
+from outfold.models.column_settings import by_name, by_position, constrained, made_from
 from outfold.models.iterative import Auto, Iterative, require_positive
 from outfold.models.losses import Link, custom_gradients
 from outfold.models.model import FoldData, Trace
@@ -29,11 +30,22 @@ class Growing(Protocol):
 
 @dataclass(kw_only=True)
 class Boosted(Iterative):
+    # The library's settings that go by column, each with the value for a column that is not named.
+    column_settings: ClassVar[dict[str, object]] = {}
+
     rounds: int
     learning_rate: float | Auto
     max_bin: int
     extra: dict[str, Any] = field(default_factory=dict)  # any other parameter of the library
     booster_: bytes = field(init=False, repr=False)
+
+    def applies_to(self, table: Table) -> bool:
+        """Also ties the settings that go by column to the table's names, before any step moves a column."""
+        extra = {self._main_name(key): value for key, value in self.extra.items()}
+        for key in extra.keys() & self.column_settings:
+            extra[key] = by_name(key, extra[key], table.features.columns)
+        self.extra = extra
+        return True
 
     def check(self, targets: Targets) -> None:
         super().check(targets)
@@ -50,7 +62,8 @@ class Boosted(Iterative):
         weight, gradients = data.targets.weight[:, 0], custom_gradients(self.objective, seed)
         descent = None if gradients is None else lambda margin: gradients(label, margin, weight)
         capacity = tree_capacity(data)
-        booster, stopping = self._start(data, label, held_label, capacity, seed), self._early_stopping(data)
+        booster = self._start(self._within_constraints(data), label, held_label, capacity, seed)
+        stopping = self._early_stopping(data)
         for done in range(1, self.rounds + 1):
             booster.add_round(descent)
             due = done % _ROUNDS_BETWEEN_CHECKS == 0 or done == self.rounds
@@ -69,6 +82,28 @@ class Boosted(Iterative):
         self, data: FoldData, label: np.ndarray, held_label: np.ndarray, capacity: Capacity, seed: int
     ) -> Growing:
         raise NotImplementedError
+
+    def _main_name(self, key: str) -> str:
+        """The library's own name for a setting that goes by column, which `key` may be an alias of."""
+        return key
+
+    def _extra_for(self, features: Features) -> dict[str, Any]:
+        """`extra` as the library takes it."""
+        placed = {
+            key: by_position(key, self.extra[key], features.columns, neutral)
+            for key, neutral in self.column_settings.items()
+            if key in self.extra
+        }
+        return {key: value for key, value in (self.extra | placed).items() if value != []}
+
+    def _within_constraints(self, data: FoldData) -> FoldData:
+        """Flattens the features made of a constrained column: a split on one would get round the rule."""
+        names = constrained(self.extra)
+        if not (derived := made_from(names, data.features.columns) if names else []):
+            return data
+        values = data.features.values.copy()
+        values[:, derived] = 0
+        return replace(data, features=replace(data.features, values=values), made={})
 
     def _output(self, margin: np.ndarray) -> np.ndarray:
         return self.link_(margin.reshape(-1, len(self.link_.offset)))

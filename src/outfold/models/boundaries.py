@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from outfold.data.table import Features, Targets
+from outfold.data.table import Features, Table, Targets
 from outfold.errors import UserError
 from outfold.models.model import FoldData, Model, Trace
 
@@ -31,6 +31,9 @@ class Boundaries(Model):
     @property
     def seeded(self) -> bool:
         return self.classifier.seeded
+
+    def applies_to(self, table: Table) -> bool:
+        return self.classifier.applies_to(table)
 
     def check(self, targets: Targets) -> None:
         target = targets.truth.target

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from outfold.data.table import Features, Table, row_chunks
+from outfold.data.table import Features, Table, Targets, row_chunks
+from outfold.errors import UserError
 from outfold.models.dense import DenseEncoder
+from outfold.models.iterative import require_positive
 from outfold.models.model import FoldData, Model
 from outfold.models.signal import dense_encoder, strength
 
@@ -33,6 +35,11 @@ class Forest(Model):
     def applies_to(self, table: Table) -> bool:
         return self.skip_above_rows is None or len(table) <= self.skip_above_rows
 
+    def check(self, targets: Targets) -> None:
+        require_positive(self, "trees")
+        if not 0 < self.column_share <= 1:
+            raise UserError(f"column_share is {self.column_share}. Give a share above 0 and up to 1.")
+
     def fit(self, data: FoldData, seed: int) -> None:
         from sklearn.ensemble import ExtraTreesRegressor
 
@@ -40,7 +47,7 @@ class Forest(Model):
         forest = ExtraTreesRegressor(
             self.trees,
             min_samples_leaf=max(len(y) // _MOST_LEAVES, int(0.3 / max(strength(data), 0.01)), 1),
-            max_features=self.column_share,
+            max_features=float(self.column_share),  # a whole number would count columns
             random_state=seed,
             n_jobs=data.threads,
         )

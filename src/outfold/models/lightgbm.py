@@ -1,14 +1,15 @@
 """LightGBM, given arrays, because it refuses some column names and ignores their order."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from outfold.data.table import Loss, Targets
 from outfold.errors import UserError, nearest
 from outfold.models.boosted import Boosted, Descent, Growing
+from outfold.models.categories import category_limits, category_positions
 from outfold.models.iterative import Auto, settle
 from outfold.models.losses import logit
 from outfold.models.model import FoldData
@@ -26,6 +27,19 @@ _OURS = {
     "seed": "the top-level key seeds",
     "num_threads": "engine.cores",
     "categorical_feature": "dataset.categorical",
+    "num_class": "dataset.task",
+}
+_CHANGES_OUTPUT = (
+    "LightGBM applies it outside the trees, so the saved model would differ from the validated one"
+)
+_COUNTS_COLUMNS = "Its file counts columns by position, and feature steps move them"
+# Parameters that cannot work here: the values that do no harm, why the others do, and the way out.
+_REFUSED: dict[str, tuple[tuple[object, ...], str, str]] = {
+    "boosting": (("gbdt", "gbrt", "goss"), _CHANGES_OUTPUT, "For a forest, use model=forest."),
+    "reg_sqrt": ((False,), _CHANGES_OUTPUT, "Use task.transform=sqrt."),
+    "sigmoid": ((1,), _CHANGES_OUTPUT, "Change learning_rate instead."),
+    "forcedsplits_filename": (("",), _COUNTS_COLUMNS, "Leave it out."),
+    "forcedbins_filename": (("",), _COUNTS_COLUMNS, "Use max_bin_by_feature."),
 }
 _ROWS_FOR_THREADS = 1000
 _ROWS_FOR_BINS = 20_000
@@ -34,6 +48,14 @@ _ROWS_FOR_BINS = 20_000
 @dataclass(kw_only=True)
 class LightGBM(Boosted):
     family = "lightgbm"
+    column_settings: ClassVar[dict[str, object]] = {
+        "monotone_constraints": 0,
+        "interaction_constraints": None,
+        "feature_contri": 1.0,
+        "cegb_penalty_feature_lazy": 0.0,
+        "cegb_penalty_feature_coupled": 0.0,
+        "max_bin_by_feature": None,  # max_bin
+    }
 
     num_leaves: int | Auto
     min_data_in_leaf: int | Auto
@@ -49,20 +71,16 @@ class LightGBM(Boosted):
 
     def check(self, targets: Targets) -> None:
         super().check(targets)
-        if not self.extra:
-            return
-        from lightgbm.basic import _ConfigAliases
-
-        aliases = _ConfigAliases._get_all_param_aliases()
-        main_name = {alias: name for name, others in aliases.items() for alias in others}
-        for key in self.extra:
-            if key not in main_name:
+        for key, value in self.extra.items():
+            if key not in (main_name := _main_names()):
                 raise UserError(
                     f"LightGBM has no parameter '{key}'. {nearest(key, [*vars(self), *main_name])}"
                 )
             # LightGBM would let our setting win over the alias in silence.
             if (name := main_name[key]) in _OURS or name in vars(self):
                 raise UserError(f"In place of '{key}', set {_OURS.get(name, name)}.")
+            if name in _REFUSED and value not in _REFUSED[name][0]:
+                raise UserError("{}={} cannot be used. {}. {}".format(key, value, *_REFUSED[name][1:]))
 
     def margin(self, values: np.ndarray) -> np.ndarray:
         threads = 0 if len(values) > _ROWS_FOR_THREADS else 1
@@ -74,26 +92,30 @@ class LightGBM(Boosted):
 
         return lightgbm.Booster(model_str=self.booster_.decode())
 
+    def _main_name(self, key: str) -> str:
+        return name if (name := _main_names().get(key, key)) in self.column_settings else key
+
     def _start(
         self, data: FoldData, label: np.ndarray, held_label: np.ndarray, capacity: Capacity, seed: int
     ) -> Growing:
         import lightgbm
 
-        binning = {
+        binning: dict[str, Any] = {
             "max_bin": self.max_bin,
             "feature_pre_filter": False,  # it would tie the bins to one min_data_in_leaf
             "bin_construct_sample_cnt": _ROWS_FOR_BINS,
             "data_random_seed": 0,
             "verbose": -1,
-        } | self.extra
+        } | self._extra_for(data.features)
+        if bins := binning.get("max_bin_by_feature"):
+            binning["max_bin_by_feature"] = [each or self.max_bin for each in bins]
 
         def make_bins() -> tuple[lightgbm.Dataset, lightgbm.Dataset]:
-            categories = [at for at, column in enumerate(data.features.columns) if column.categories]
             train = lightgbm.Dataset(
                 data.features.values,
                 label,
                 weight=data.targets.weight[:, 0],
-                categorical_feature=categories,
+                categorical_feature=category_positions(data.features),
                 params=binning | {"num_threads": data.threads},
             ).construct()
             return train, train.create_valid(data.held_features.values, held_label, params=train.params)
@@ -122,7 +144,7 @@ class LightGBM(Boosted):
             "bagging_fraction": self.bagging_fraction,
             "bagging_freq": int(self.bagging_fraction < 1),
             "extra_trees": self.extra_trees,
-            "cat_smooth": 30,
+            **category_limits(data.features, data.targets.y),
             "metric": "none",
             "seed": seed,
             "num_threads": data.threads,
@@ -131,13 +153,25 @@ class LightGBM(Boosted):
         }
 
 
+@cache
+def _main_names() -> dict[str, str]:
+    from lightgbm.basic import _ConfigAliases
+
+    return {
+        alias: name for name, others in _ConfigAliases._get_all_param_aliases().items() for alias in others
+    }
+
+
 @dataclass(frozen=True)
 class _Growing:
     booster: "lightgbm.Booster"
     loss: Loss | None
+    # After each round, how many have left trees. One that finds no split leaves none.
+    iterations: list[int] = field(default_factory=list)
 
     def add_round(self, descent: Descent | None) -> None:
         self.booster.update(fobj=descent and (lambda margin, _: descent(margin)))
+        self.iterations.append(self.booster.current_iteration())
 
     def held_margin(self) -> np.ndarray:
         # An evaluation callback is the public way to LightGBM's running scores. It gets probabilities.
@@ -153,4 +187,4 @@ class _Growing:
         return logit(seen[0]) if self.loss == "log" else seen[0]
 
     def saved(self, rounds: int) -> bytes:
-        return self.booster.model_to_string(num_iteration=rounds).encode()
+        return self.booster.model_to_string(num_iteration=self.iterations[rounds - 1]).encode()

@@ -9,19 +9,24 @@ from outfold.data.table import Features, row_chunks
 from outfold.models.dense import DenseEncoder
 from outfold.models.losses import Link, row_losses
 from outfold.models.model import FoldData, Model, Trace
+from outfold.models.own_scale import OwnScale
 from outfold.models.signal import dense_encoder
 from outfold.models.stopping import EarlyStopping
 
 
 @dataclass(kw_only=True)
 class Linear(Model):
-    """Walks from the strongest penalty to the weakest, and lets early stopping pick one."""
+    """Walks from the strongest penalty to the weakest, and lets early stopping pick one.
+
+    Numbers enter by their ranks. In regression, those that the target follows also enter in their own units.
+    """
 
     family = "dense"
 
     penalties: list[float]
     max_cells: int  # of the training matrix; a linear model gains nothing from more
     encoder_: DenseEncoder = field(init=False, repr=False)
+    own_scale_: OwnScale | None = field(init=False, repr=False, default=None)
     link_: Link = field(init=False, repr=False)
     coefficients_: np.ndarray = field(
         init=False, repr=False
@@ -35,9 +40,12 @@ class Linear(Model):
         from scipy.optimize import minimize
 
         self.encoder_ = dense_encoder(data)
-        width = len(self.encoder_.sources)
+        if not data.targets.has_classes:
+            self.own_scale_ = OwnScale.choose(data.features, data.targets, self.encoder_)
+        held = self._inputs(data.held_features.values)
+        width = held.shape[1]
         rows = np.arange(0, len(data.features), -(-len(data.features) * width // self.max_cells))
-        inputs, held = self.encoder_(data.features.values[rows]), self.encoder_(data.held_features.values)
+        inputs = self._inputs(data.features.values[rows])
         targets, self.link_ = data.targets.take(rows), Link.fit(data.targets)
         shape = (1 + width, targets.y.shape[1])
 
@@ -72,8 +80,12 @@ class Linear(Model):
     def predict(self, features: Features) -> np.ndarray:
         chunks = row_chunks(len(features), len(self.coefficients_))
         return np.concatenate(
-            [self._output(self.encoder_(features.values[rows]), self.coefficients_) for rows in chunks]
+            [self._output(self._inputs(features.values[rows]), self.coefficients_) for rows in chunks]
         )
+
+    def _inputs(self, values: np.ndarray) -> np.ndarray:
+        ranked = self.encoder_(values)
+        return ranked if self.own_scale_ is None else np.hstack([ranked, self.own_scale_(values)])
 
     def _output(self, inputs: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
         return self.link_(coefficients[0] + inputs @ coefficients[1:])

@@ -6,7 +6,7 @@ import numpy as np
 
 from outfold.models.dense import DenseEncoder
 from outfold.models.model import FoldData
-from outfold.models.sparse import one_response, select_terms
+from outfold.models.sparse import responses, select_terms
 
 WEAK = 0.035  # of the variance explained
 _PROBE_ROWS, _PROBE_CELLS = 30_000, 4_000_000
@@ -32,9 +32,7 @@ def strength(data: FoldData) -> float:
     def probe() -> float:
         encoder = dense_encoder(data)
         step = -(-len(data.features) // min(_PROBE_ROWS, _PROBE_CELLS // len(encoder.sources)))
-        return select_terms(
-            encoder(data.features.values[::step]), one_response(data.targets)[::step]
-        ).explained
+        return select_terms(encoder(data.features.values[::step]), responses(data.targets)[::step]).explained
 
     return data.shared("strength", probe)
 

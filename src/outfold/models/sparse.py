@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -30,16 +31,18 @@ class Term(NamedTuple):
 class Selection:
     terms: list[Term]
     explained: float  # the share of the variance that the terms explain, less what chance would
-    merit: np.ndarray  # each column's own χ²
+    merit: np.ndarray  # (columns, responses): each column's own χ²
     left_over: float  # the columns' mean χ² against what the terms leave; about 1 if nothing is left
 
 
-def one_response(targets: Targets) -> np.ndarray:
-    """The output that varies most, with blanks at its mean and the wildest numbers pulled in."""
-    y = targets.y[:, np.argmax(np.nan_to_num(np.nanvar(targets.y, axis=0)))]
-    y = np.nan_to_num(y, nan=np.nanmean(y))
+def responses(targets: Targets) -> np.ndarray:
+    """(rows, responses): every class that occurs, or else the output that varies most, with blanks at its
+    mean and the wildest numbers pulled in."""
+    variances = np.nan_to_num(np.nanvar(targets.y, axis=0))
     if targets.has_classes:
-        return y
+        return targets.y[:, variances > 0] if variances.any() else targets.y[:, :1]
+    y = targets.y[:, [variances.argmax()]]
+    y = np.nan_to_num(y, nan=np.nanmean(y))
     low, high = np.quantile(y, [0.005, 0.995]).astype(np.float32)
     return y.clip(low, high) if high > low else y
 
@@ -53,32 +56,38 @@ def term_values(z: np.ndarray, terms: list[Term]) -> np.ndarray:
 
 
 def select_terms(z: np.ndarray, response: np.ndarray) -> Selection:
-    """Forward selection among the columns, their shapes and their products.
+    """Forward selection among the columns, their shapes and their products, for (rows, responses).
 
-    The largest of n chance χ² values is about 2 ln n, so that is the bar for a kind with n candidates.
+    A term counts for the response that it explains best. The largest of n chance χ² values is about
+    2 ln n, so that is the bar for a kind with n candidates.
     """
-    z, width = np.asfortranarray(z), z.shape[1]
-    y = ((response - response.mean()) / (response.std(dtype=np.float64) or 1)).astype(np.float32)
+    z, width, count = np.asfortranarray(z), z.shape[1], response.shape[1]
+    spread = response.std(axis=0, dtype=np.float64)
+    y = ((response - response.mean(axis=0)) / np.where(spread > 0, spread, 1)).astype(np.float32)
     own = {shape: _chi_squared(function(z), y) for shape, function in SHAPES.items()}
     merit = np.maximum(own["level"], own["size"])
-    terms = [Term(shape, at) for shape, values in own.items() for at in _best(values)]
+    terms = [Term(shape, at) for shape, values in own.items() for at in _best(values.max(axis=1))]
     linear = term_values(z, [term for term in terms if term.shape == "level"])
-    terms += _likely_products(z, _residual(linear, y), np.argsort(-merit)[:_MOST_FACTORS])
+    terms += _likely_products(z, _residual(linear, y), np.argsort(-merit.max(axis=1))[:_MOST_FACTORS])
     rivals = {"level": width, "product": width**2 / 2}
-    bars = np.array([max(2 * np.log(rivals.get(term.shape, 3 * width)) - _SLACK, 2) for term in terms])
+    bars = np.array(
+        [max(2 * np.log(count * rivals.get(term.shape, 3 * width)) - _SLACK, 2) for term in terms]
+    )
 
     values = term_values(z, terms)
     chosen = _forward(values, y, bars)
     residual = _residual(values[chosen], y)
-    explained = 1 - residual.var() - bars[chosen].sum() / len(y) if y.any() else 0
-    left_over = _chi_squared(z, residual).mean()
+    # By chance, a term gains its bar on the response that chose it, and 1 on each of the others.
+    chance = (bars[chosen] + count - 1).sum() / count / len(y)
+    explained = 1 - np.average(residual.var(axis=0), weights=spread**2) - chance if y.any() else 0
+    left_over = _chi_squared(z, residual).mean(axis=0).max()
     return Selection([terms[at] for at in chosen], max(float(explained), 0), merit, float(left_over))
 
 
 def _chi_squared(columns: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Of each column against a `y` of mean 0 and variance about 1."""
+    """(columns, responses), for responses of mean 0 and variance about 1."""
     squares = np.einsum("ij,ij->j", columns, columns) - columns.sum(axis=0) ** 2 / len(y)
-    return (y @ columns) ** 2 / (np.maximum(squares, 0) + 1)
+    return (columns.T @ y) ** 2 / (np.maximum(squares, 0) + 1)[:, None]
 
 
 def _best(merit: np.ndarray, count: int = _SHORTLIST) -> list[int]:
@@ -86,10 +95,11 @@ def _best(merit: np.ndarray, count: int = _SHORTLIST) -> list[int]:
 
 
 def _likely_products(z: np.ndarray, residual: np.ndarray, factors: np.ndarray) -> list[Term]:
-    """Every pair is scored at once, by two matrix products."""
+    """Every pair is scored at once, by a matrix product for each response and one more."""
     z = z if len(factors) == z.shape[1] else z[:, np.sort(factors)]
-    reach, squared = z.T @ (z * residual[:, None]), z[:: len(z) // 20_000 + 1] ** 2
-    merit = np.triu(reach**2 / (squared.T @ squared + 1), 1).ravel()
+    reach = reduce(np.maximum, ((z.T @ (z * each[:, None])) ** 2 for each in residual.T))
+    squared = z[:: len(z) // 20_000 + 1] ** 2
+    merit = np.triu(reach / (squared.T @ squared + 1), 1).ravel()
     pairs = (divmod(flat, len(factors)) for flat in _best(merit, 2 * _SHORTLIST) if merit[flat])
     return [Term("product", *np.sort(factors)[list(pair)].tolist()) for pair in pairs]
 
@@ -97,7 +107,7 @@ def _likely_products(z: np.ndarray, residual: np.ndarray, factors: np.ndarray) -
 def _residual(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     centred = values - values.mean(axis=1, keepdims=True)
     gram = (centred @ centred.T).astype(np.float64) + np.eye(len(values))
-    return y - np.linalg.solve(gram, centred @ y).astype(np.float32) @ centred
+    return y - centred.T @ np.linalg.solve(gram, centred @ y).astype(np.float32)
 
 
 def _forward(values: np.ndarray, y: np.ndarray, bars: np.ndarray) -> list[int]:
@@ -105,10 +115,10 @@ def _forward(values: np.ndarray, y: np.ndarray, bars: np.ndarray) -> list[int]:
     gram, reach = (centred @ centred.T).astype(np.float64), (centred @ y).astype(np.float64)
     floor, chosen = 0.02 * gram.diagonal() + 1, list[int]()  # so that a near copy of a chosen term cannot win
     while len(chosen) < _MOST_TERMS:
-        excess = reach**2 / (gram.diagonal() + floor) - bars
+        excess = (reach**2).max(axis=1) / (gram.diagonal() + floor) - bars
         if excess[best := int(excess.argmax())] < 0:
             break
         chosen.append(best)
         along = gram[:, best] / gram[best, best]  # sweeps the chosen term out of the others
-        reach, gram = reach - along * reach[best], gram - np.outer(along, gram[best])
+        reach, gram = reach - np.outer(along, reach[best]), gram - np.outer(along, gram[best])
     return chosen

@@ -1,10 +1,11 @@
 """XGBoost, through its native interface."""
 
+import json
 import shutil
 import warnings
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -40,6 +41,10 @@ _OURS = {
 @dataclass(kw_only=True)
 class XGBoost(Boosted):
     family = "xgboost"
+    column_settings: ClassVar[dict[str, object]] = {
+        "monotone_constraints": 0,
+        "interaction_constraints": None,
+    }
 
     max_depth: int | Auto
     min_child_weight: float | Auto
@@ -69,6 +74,10 @@ class XGBoost(Boosted):
                 raise UserError(f"In place of '{key}', set {_OURS[key]}.")
             if key not in known:
                 raise UserError(f"XGBoost has no parameter '{key}'. {nearest(key, known)}")
+        if self.extra.get("booster", "gbtree") != "gbtree":
+            raise UserError(
+                f"booster={self.extra['booster']} keeps no best round. Use model=linear, or trees."
+            )
 
     def margin(self, values: np.ndarray) -> np.ndarray:
         return self._booster.inplace_predict(values, predict_type="margin")
@@ -85,26 +94,21 @@ class XGBoost(Boosted):
         import xgboost
 
         parameters = self._parameters(data, capacity, seed)
+        binned = parameters.get("tree_method") not in ("exact", "approx")  # those two read the values
 
         def make_bins() -> tuple[xgboost.DMatrix, xgboost.DMatrix]:
-            train = xgboost.QuantileDMatrix(
-                data.features.values,
-                label,
-                weight=data.targets.weight[:, 0],
-                max_bin=parameters["max_bin"],
-                **matrix_options(data.features, data.threads),
-            )
-            return train, xgboost.DMatrix(
-                data.held_features.values, **matrix_options(data.features, data.threads)
-            )
+            options = matrix_options(data.features, data.threads)
+            matrix = partial(xgboost.QuantileDMatrix, max_bin=self.max_bin) if binned else xgboost.DMatrix
+            train = matrix(data.features.values, label, weight=data.targets.weight[:, 0], **options)
+            return train, xgboost.DMatrix(data.held_features.values, **options)
 
         try:
-            train, held = data.shared(("xgboost", parameters["max_bin"]), make_bins)
+            train, held = data.shared(("xgboost", self.max_bin, binned), make_bins)
             booster = xgboost.Booster(parameters, [train, held])
             with warnings.catch_warnings(action="ignore"):  # of a GPU that turns out to be unusable
                 booster.save_config()  # settings are checked at first use
         except xgboost.core.XGBoostError as error:
-            raise UserError(f"XGBoost refused its settings: {str(error).splitlines()[0]}") from error
+            raise _refusal(error) from error
         return _Growing(booster, train, held)
 
     def _parameters(self, data: FoldData, capacity: Capacity, seed: int) -> dict[str, Any]:
@@ -130,12 +134,21 @@ class XGBoost(Boosted):
             parameters["scale_pos_weight"] = self.scale_pos_weight
         elif targets.loss == "softmax":
             parameters["num_class"] = targets.y.shape[1]
-        return parameters | self.extra
+        extra = self._extra_for(data.features)
+        if "monotone_constraints" in extra:
+            extra["monotone_constraints"] = tuple(extra["monotone_constraints"])
+        if "interaction_constraints" in extra:  # as a list, it would be read as names
+            extra["interaction_constraints"] = json.dumps(extra["interaction_constraints"])
+        return parameters | extra
 
 
 def matrix_options(features: Features, threads: int) -> dict[str, Any]:
     types = ["c" if column.categories else "q" for column in features.columns]
     return {"feature_types": types, "enable_categorical": True, "nthread": threads}
+
+
+def _refusal(error: Exception) -> UserError:
+    return UserError(f"XGBoost refused its settings: {str(error).splitlines()[0]}")
 
 
 @dataclass
@@ -146,7 +159,12 @@ class _Growing:
     done: int = 0
 
     def add_round(self, descent: Descent | None) -> None:
-        self.booster.update(self.train, self.done, descent and (lambda margin, _: descent(margin)))
+        from xgboost.core import XGBoostError
+
+        try:
+            self.booster.update(self.train, self.done, descent and (lambda margin, _: descent(margin)))
+        except XGBoostError as error:  # some settings are checked only when a tree is grown
+            raise _refusal(error) from error
         self.done += 1
 
     def held_margin(self) -> np.ndarray:
