@@ -155,3 +155,21 @@ def test_derived_features_are_traced_through_blocks_and_pairs():
     ]
     assert made_from({"a"}, columns) == [4, 5]
     assert made_from({"c"}, columns) == [3, 5, 6]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "feature_contri={a:0}",
+        "cegb_penalty_feature_lazy={a:1e6}",
+        "cegb_penalty_feature_coupled={a:1e9}",
+        "max_bin_by_feature={a:2}",
+    ],
+)
+def test_lightgbms_other_settings_by_column_hold_back_the_named_one(train, make_table, setting):
+    frame = make_table(300, "regression").assign(same=0)[["same", "b", "a", "y"]]
+    run = train(frame, "features=raw", TWO_FOLDS, "model.lightgbm.rounds=30", f"model.lightgbm.{setting}")
+    values = {name: run.predict(frame.assign(**{name: 0.5}))["prediction"].nunique() for name in ("a", "b")}
+    assert (
+        values["b"] <= 3 < values["a"]
+    )  # with b fixed, a moves the two fold models by one step each at most

@@ -1,5 +1,7 @@
 """Signal that a model could lose."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -87,3 +89,17 @@ def test_a_forests_column_share_of_1_is_every_column(train, make_table):
     assert whole.oof["forest"].equals(decimal.oof["forest"])
     with pytest.raises(UserError, match="share above 0 and up to 1"):
         train(make_table(), *settings, "model.forest.column_share=3")
+
+
+def test_pairs_does_not_mistake_a_categorys_effect_for_that_of_a_pair():
+    rng = np.random.default_rng(0)
+    level, base = rng.integers(200, size=3000), rng.normal(size=3000)
+    effect = rng.permutation(200)[level] % 2
+    x = np.column_stack([base, base + 0.1 * effect + rng.normal(0, 0.05, 3000), level])
+    table = table_of(x)
+    columns = (*table.features.columns[:2], Column("kind", "kind", categories=200))
+    y = effect + rng.normal(0, 0.3, 3000)
+    targets = Targets("regression", "squared", y[:, None].astype("f4"), np.ones((3000, 1)), Truth(y))
+    step = Pairs(candidates=10, most=3, least_gain=100, with_time=True)
+    step.fit(replace(table, features=Features(table.features.values, columns)), targets)
+    assert step.pairs_ == []

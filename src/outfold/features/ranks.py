@@ -8,6 +8,7 @@ import pandas as pd
 
 from outfold.data.table import Column, Features, Table, Targets, row_chunks
 from outfold.errors import UserError
+from outfold.features.encodings import TARGET_MEAN
 from outfold.features.pipeline import Step
 from outfold.features.slices import slice_codes
 from outfold.models.rank_gauss import RankGauss
@@ -36,6 +37,8 @@ class Ranks(Step):
 
     def fit(self, table: Table, targets: Targets) -> None:
         self.numeric_, columns = table.features.numeric, table.features.columns
+        if self.within == "slice":  # the target means of a row's neighbours may hold its own label
+            self.numeric_ = self.numeric_[[columns[at].kind != TARGET_MEAN for at in self.numeric_]]
         self.added_ = tuple(
             Column(f"{columns[at].name} rank", columns[at].block, "rank") for at in self.numeric_
         )

@@ -41,7 +41,7 @@ class Boosted(Iterative):
 
     def applies_to(self, table: Table) -> bool:
         """Also ties the settings that go by column to the table's names, before any step moves a column."""
-        extra = {self._main_name(key): value for key, value in self.extra.items()}
+        extra = {self._main_name(key): value for key, value in self.extra.items() if value is not None}
         for key in extra.keys() & self.column_settings:
             extra[key] = by_name(key, extra[key], table.features.columns)
         self.extra = extra

@@ -8,7 +8,7 @@ import numpy as np
 from outfold.data.table import Features, Targets
 from outfold.models.dense import DenseEncoder
 
-_SAMPLE_ROWS, _SAMPLE_CELLS, _MOST_COLUMNS = 10_000, 2_000_000, 150
+_SAMPLE_ROWS, _SAMPLE_CELLS, _MOST_COLUMNS = 5_000, 2_000_000, 150
 # A column is followed this many lengths of its tail (its outer 5%) past the training rows, and no further.
 # For a Pareto tail of index 1.5, the largest of as many new values lies within that 96 times in 100.
 _TAILS_BEYOND, _TAIL = 8, 0.05
