@@ -83,6 +83,14 @@ def test_inner_splits_cover_each_row_once_and_keep_to_the_dependence_that_they_a
             assert not set(given.group[known]) & set(given.group[part])
 
 
+def test_inner_splits_leave_a_gap_on_both_sides_along_an_order():
+    position = np.random.default_rng(0).permutation(200)
+    splits = list(inner_splits(RoleDependence(None, None, None, position, gap=5), np.arange(200)))
+    assert sorted(np.concatenate([part for _, part in splits])) == list(range(200))
+    assert {np.abs(position[known, None] - position[part]).min() for known, part in splits} == {6}
+    assert min(len(known) for known, _ in splits) > 170
+
+
 def test_the_values_are_shrunk_means_and_shares_of_the_training_rows():
     frame = shops(6000, 300)
     frame.loc[5990:, "shop"] = ["new"] * 5 + [None] * 5

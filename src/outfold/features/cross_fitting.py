@@ -10,7 +10,7 @@ import numpy as np
 from outfold.data.table import Table
 
 # Enough parts that a training row's feature rests on nearly as many rows as a validation row's does.
-_INNER_FOLDS, _TIME_BLOCKS = 10, 20
+_INNER_FOLDS, _BLOCKS = 10, 20
 _GAP_SHARE = 0.02  # of all times, where no horizon is given; the splitters leave the same
 
 
@@ -23,6 +23,10 @@ class Dependence(Protocol):
     def time(self) -> np.ndarray | None: ...
     @property
     def label_end(self) -> np.ndarray | None: ...  # the last time that a row's label looks at
+    @property
+    def position(self) -> np.ndarray | None: ...  # along an order that has no direction
+    @property
+    def gap(self) -> int: ...  # rows whose positions differ by no more than this depend on each other
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class RoleDependence:
     group: np.ndarray | None
     time: np.ndarray | None
     label_end: np.ndarray | None
+    position: np.ndarray | None = None
+    gap: int = 0
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -46,13 +52,13 @@ class RoleDependence:
 def inner_splits(dependence: Dependence, train: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Pairs of the rows to fit on and the rows to transform, as positions in `train`.
 
-    Each row is transformed once, by a fit that has no row of its group and, with a time, only rows whose
-    labels end before its own time. The earliest rows have none to fit on. No label is read.
+    Each row is transformed once, by a fit that has no row of its group, none near it along an order and, with
+    a time, only rows whose labels end before its own time. The earliest rows have none to fit on.
     """
     group = np.arange(len(train)) if dependence.group is None else dependence.group[train]
     distinct, group = np.unique(group, return_inverse=True)
     fold = (np.random.default_rng(0).permutation(len(distinct)) % _INNER_FOLDS)[group]
-    for known, block in _time_blocks(dependence, train):
+    for known, block in _blocks(dependence, train):
         if not np.isin(group[block], group[known], kind="table").any():
             yield known, block
             continue
@@ -60,13 +66,23 @@ def inner_splits(dependence: Dependence, train: np.ndarray) -> Iterator[tuple[np
             yield known[fold[known] != number], block[fold[block] == number]
 
 
-def _time_blocks(dependence: Dependence, train: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The rows whose labels are known when a block of time starts, and that block's rows."""
-    if dependence.time is None or dependence.label_end is None:
+def _blocks(dependence: Dependence, train: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The rows that may inform a block of the time or the order, and that block's rows."""
+    if dependence.time is not None and dependence.label_end is not None:
+        time, label_end = dependence.time[train], dependence.label_end[train]
+        for block in _cut(time):
+            yield np.flatnonzero(label_end < time[block].min()), block
+    elif dependence.position is not None:
+        position = dependence.position[train]
+        for block in _cut(position):
+            first, last = position[block].min() - dependence.gap, position[block].max() + dependence.gap
+            yield np.flatnonzero((position < first) | (position > last)), block
+    else:
         yield np.arange(len(train)), np.arange(len(train))
-        return
-    time, label_end = dependence.time[train], dependence.label_end[train]
-    starts = np.unique(np.quantile(time, np.arange(_TIME_BLOCKS) / _TIME_BLOCKS, method="higher"))
-    block = np.searchsorted(starts, time, side="right") - 1
-    for number, start in enumerate(starts):
-        yield np.flatnonzero(label_end < start), np.flatnonzero(block == number)
+
+
+def _cut(order: np.ndarray) -> list[np.ndarray]:
+    """Consecutive blocks of about equal size. Rows that tie stay together."""
+    starts = np.unique(np.quantile(order, np.arange(_BLOCKS) / _BLOCKS, method="higher"))
+    block = np.searchsorted(starts, order, side="right") - 1
+    return [np.flatnonzero(block == number) for number in range(len(starts))]
