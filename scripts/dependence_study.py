@@ -2,9 +2,9 @@
 
     python scripts/dependence_study.py [--seed 1] [--each 20] [FOLDER ...]
 
-It simulates `--each` tables of every kind in dependence_tables.py. A FOLDER holds train.parquet and roles.json of
-a real table without a time: it is shuffled and sorted as a fair table, and gets copies as a trap. Exits non-zero
-unless both errors are under 5%. The thresholds were set with seed 0.
+It simulates `--each` tables of every kind in dependence_tables.py. A FOLDER holds train.parquet and
+roles.json of a real table without a time: it is shuffled and sorted as a fair table, and gets copies as a
+trap. Exits non-zero unless both errors are under 5%. The thresholds were set with seed 0.
 """
 
 import argparse
@@ -35,7 +35,10 @@ def simulated(seed: int, each: int) -> Iterator[Case]:
 def real(folders: list[Path], seed: int) -> Iterator[Case]:
     rng = np.random.default_rng(seed)
     for folder in folders:
-        frame, roles = pd.read_parquet(folder / "train.parquet"), json.loads((folder / "roles.json").read_text())
+        frame, roles = (
+            pd.read_parquet(folder / "train.parquet"),
+            json.loads((folder / "roles.json").read_text()),
+        )
         if "time" in roles:
             continue
         frame = frame.drop_duplicates().sample(frac=1, random_state=rng)

@@ -1,6 +1,6 @@
 """Simulated tables for the dependence study: traps, in which shuffled folds flatter, and fair ones.
 
-Each maker draws its size, its columns, its task and its spelling at random, and gives the table and its roles.
+Each maker draws its size, columns, task and spelling at random, and gives the table and its roles.
 """
 
 from collections.abc import Callable
@@ -29,7 +29,9 @@ def columns(rng: Rng, rows: int) -> tuple[pd.DataFrame, np.ndarray]:
     """Independent rows of mixed columns, and a noisy level that depends on them."""
     count = size(rng, 5, 40)
     values = rng.normal(size=(rows, count)) + rng.uniform(0, 1) * rng.normal(size=(rows, 1))
-    level = rng.uniform(0.2, 1.5) * (values[:, 0] + np.tanh(values[:, 1] * values[:, 2])) + rng.normal(size=rows)
+    level = rng.uniform(0.2, 1.5) * (values[:, 0] + np.tanh(values[:, 1] * values[:, 2])) + rng.normal(
+        size=rows
+    )
     frame = pd.DataFrame(values).add_prefix("x")
     frame["x3"], frame["x4"] = np.exp(frame["x3"]), (10 * frame["x4"]).round().mask(rng.random(rows) < 0.1)
     kind = rng.integers(size(rng, 2, 30), size=rows)
@@ -49,7 +51,9 @@ def perhaps_shuffled(frame: pd.DataFrame, rng: Rng) -> pd.DataFrame:
 
 def overlapping(rng: Rng, days: int, series: int, horizon: int, common: float) -> pd.DataFrame:
     """Slow features, and labels that sum the next `horizon` returns, which nothing foretells."""
-    slow = lfilter([1], [1, -rng.uniform(0.93, 0.995)], rng.normal(size=(days, series, size(rng, 2, 8))), axis=0)
+    slow = lfilter(
+        [1], [1, -rng.uniform(0.93, 0.995)], rng.normal(size=(days, series, size(rng, 2, 8))), axis=0
+    )
     values = np.dstack([slow, rng.normal(size=(days, series, rng.integers(12)))])
     returns = rng.normal(size=(days + horizon, series)) + rng.normal(0, common, (days + horizon, 1))
     ahead = sum(returns[step : step + days] for step in range(1, horizon + 1))
@@ -123,7 +127,9 @@ def visits(rng: Rng) -> Made:
     frame = with_target(pd.DataFrame(values).add_prefix("x"), level, rng)
     if rng.random() < 0.5:
         return frame, {}
-    return perhaps_shuffled(frame.assign(who=patient if rng.random() < 0.5 else patient.astype(str) + "p"), rng), {}
+    return perhaps_shuffled(
+        frame.assign(who=patient if rng.random() < 0.5 else patient.astype(str) + "p"), rng
+    ), {}
 
 
 def independent(rng: Rng) -> Made:
@@ -165,7 +171,11 @@ def shops(rng: Rng) -> Made:
 def coarse(rng: Rng) -> Made:
     """Few values in few columns, so that many rows coincide."""
     values = rng.integers(size(rng, 2, 8), size=(size(rng, 500, 30_000), size(rng, 2, 9)))
-    level = values[:, 0] * values[:, 1] + values.sum(axis=1) + rng.choice([0.01, 2]) * rng.normal(size=len(values))
+    level = (
+        values[:, 0] * values[:, 1]
+        + values.sum(axis=1)
+        + rng.choice([0.01, 2]) * rng.normal(size=len(values))
+    )
     return with_target(pd.DataFrame(values).add_prefix("x"), level, rng), {}
 
 

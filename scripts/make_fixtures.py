@@ -145,6 +145,15 @@ def tails() -> pd.DataFrame:
     return frame[800:]
 
 
+def many_categories() -> pd.DataFrame:
+    """Encodings, and a long-tailed column that the linear model takes in its own units."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"shop": rng.integers(40, size=700), "size": rng.lognormal(0, 1.5, 700).round(2)})
+    frame["y"] = (frame["size"] + rng.normal(size=40)[frame["shop"]] + rng.normal(size=700)).round(1)
+    train(frame[:600], "lightgbm,linear", target="y", categorical="shop")
+    return frame[600:]
+
+
 def scikit_learn() -> pd.DataFrame:
     model = "+model.bayes._target_=sklearn.naive_bayes.GaussianNB"
     step = "+features.pca={_target_:sklearn.decomposition.PCA,n_components:2}"
@@ -196,6 +205,7 @@ CASES = [
     selection,
     weak_signal,
     tails,
+    many_categories,
     scikit_learn,
     blend,
     seed_search,

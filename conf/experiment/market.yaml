@@ -1,7 +1,7 @@
 # @package _global_
 # Weak signals in many anonymous, correlated features.
 defaults:
-  - override /features: [blocks, slices, terms]
+  - override /features: [encodings, blocks, slices, terms]
   - override /model: [lightgbm, xgboost, mlp]
 
 seeds: [0, 1]

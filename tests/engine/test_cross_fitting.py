@@ -19,7 +19,9 @@ def runs(train, make_table, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     where = [f"cache.dir={folder}/cache", f"ledger={folder}/ledger"]
     return {
-        name: train(frame, "model=[lightgbm,linear]", f"hydra.run.dir={folder / name}", *where, **each).validation
+        name: train(
+            frame, "model=[lightgbm,linear]", f"hydra.run.dir={folder / name}", *where, **each
+        ).validation
         for name, each in roles.items()
     }
 
@@ -32,7 +34,12 @@ def with_labels_flipped(oof, rows):
 def learned_by_fold(validation, oof):
     heads = oof.cross_fit(validation.assessment.head, oof.votes, Goal("binary", MCC, oof.truth))
     return {
-        fold: (head.blender.weights_, head.calibrator.slope_, *head.calibrator.offset_, head.decision.threshold_)
+        fold: (
+            head.blender.weights_,
+            head.calibrator.slope_,
+            *head.calibrator.offset_,
+            head.decision.threshold_,
+        )
         for fold, head in heads.items()
     }
 
@@ -46,7 +53,10 @@ def test_a_folds_weights_calibration_and_threshold_ignore_its_labels(runs, kind,
     assert after[fold] == before[fold]
     assert all(old != new for old, new in zip(before[4], after[4], strict=True))  # each does read labels
 
-    scored, own = assess(changed, validation.assessment.head, validation.task, MCC), oof.fold[oof.validated] == fold
+    scored, own = (
+        assess(changed, validation.assessment.head, validation.task, MCC),
+        oof.fold[oof.validated] == fold,
+    )
     assert np.array_equal(scored.score[own], validation.assessment.score[own])
     assert np.array_equal(scored.prediction[own], validation.assessment.prediction[own])
 
@@ -85,6 +95,8 @@ def test_the_saved_folds_are_pooled_in_log_odds(train, make_table):
     run, new = train(make_table()), make_table(50, seed=1)
     (ensemble,) = run.predictor.ensembles
     table = run.predictor.score(new, False, None).table
-    each = np.array([member.outputs(table, slice(None))["lightgbm"] for member in ensemble.members], float)
+    each = np.array(
+        [member.outputs(member.pipeline.transform(table))["lightgbm"] for member in ensemble.members], float
+    )
     odds = np.prod(each / (1 - each), axis=0) ** (1 / len(each))
     assert ensemble.votes(table).scores["lightgbm"] == pytest.approx(odds / (1 + odds), rel=1e-4)

@@ -52,8 +52,6 @@ def test_the_zone_of_the_time_changes_no_fold(train, make_table):
     instants = pd.date_range("2024-03-29", periods=200, freq="h", tz="UTC")  # across a change of the clocks
     found = []
     for zone in ("UTC", "Asia/Kolkata", "Europe/Berlin"):
-        make_table(200).assign(t=instants.tz_convert(zone)).to_csv(
-            "t.csv", index=False
-        )
+        make_table(200).assign(t=instants.tz_convert(zone)).to_csv("t.csv", index=False)
         found.append(train("t.csv", "model=linear", time="t").oof)
     assert found[0].equals(found[1]) and found[0].equals(found[2])

@@ -26,7 +26,9 @@ def test_training_rows_are_recognised_one_by_one(train, make_table, number):
     with pytest.warns(UserWarning, match="250 of 450 rows were trained on"):
         figures = outfold.evaluate(run, "mixed.csv")
     assert (figures["rows"], figures["rows_left_out"]) == (200, 250)
-    assert figures["mcc"] == pytest.approx(mcc_of(run, mixed[mixed["a"].isin(new["a"]) & mixed["b"].isin(new["b"])]))
+    assert figures["mcc"] == pytest.approx(
+        mcc_of(run, mixed[mixed["a"].isin(new["a"]) & mixed["b"].isin(new["b"])])
+    )
     with pytest.raises(UserError, match="All 400 rows were trained on"):
         outfold.evaluate(run, past.sample(frac=1, random_state=0))
     assert outfold.evaluate(run, past, in_sample=True)["rows"] == 400

@@ -42,7 +42,9 @@ def as_dates(day):
 
 def sides(fold):
     """Each pair of row sets of which the first informs the second."""
-    judged = [(fold.held[stop.judges], np.intersect1d(fold.held[stop.scored], fold.valid)) for stop in fold.stops]
+    judged = [
+        (fold.held[stop.judges], np.intersect1d(fold.held[stop.scored], fold.valid)) for stop in fold.stops
+    ]
     return [(fold.train, fold.held), *judged]
 
 
@@ -52,7 +54,13 @@ SPELLINGS = {
     "digits": lambda day: as_dates(day).dt.strftime("%Y%m%d").astype(int),
     "epoch": lambda day: 1_600_000_000 + 86_400 * day,
 }
-ROLES = [[], ["dataset.slice=when"], ["dataset.ignore=[stock]"], ["dataset.ignore=[when]"], ["dataset.id=when"]]
+ROLES = [
+    [],
+    ["dataset.slice=when"],
+    ["dataset.ignore=[stock]"],
+    ["dataset.ignore=[when]"],
+    ["dataset.id=when"],
+]
 
 
 @pytest.mark.parametrize("roles", ROLES, ids=str)
@@ -108,7 +116,9 @@ def test_copies_stay_together_whatever_their_id(make_table, task, noise, key):
     source = frame.pop("source")
     experiment = experiment_of(frame.assign(key=[key(at) for at in range(1200)]))
     assert [each.check for each in experiment.dependence.findings] == ["twins" if noise else "duplicates"]
-    split = sum(len(set(source[one]) & set(source[other])) for each in experiment.folds for one, other in sides(each))
+    split = sum(
+        len(set(source[one]) & set(source[other])) for each in experiment.folds for one, other in sides(each)
+    )
     assert split <= (30 if noise else 0)
 
 
@@ -124,7 +134,9 @@ def test_a_patients_visits_stay_together(listed):
     rng, patient = np.random.default_rng(0), np.repeat(np.arange(200), 12)
     values = rng.normal(size=(200, 6))[patient] + rng.normal(0, 0.5, (2400, 6))
     frame = pd.DataFrame(values).add_prefix("x").assign(y=rng.integers(2, size=200)[patient], who=patient)
-    frame = {"by id": shuffled(frame), "in order": frame}.get(listed, frame.sort_values(["y", "who"], ignore_index=True))
+    frame = {"by id": shuffled(frame), "in order": frame}.get(
+        listed, frame.sort_values(["y", "who"], ignore_index=True)
+    )
     for fold in experiment_of(frame if listed == "by id" else frame.drop(columns="who")).folds:
         assert set(frame["who"][fold.train]).isdisjoint(frame["who"][fold.valid])
         assert frame["y"][fold.valid].nunique() == 2
@@ -137,7 +149,9 @@ def test_slices_that_have_an_order_are_never_shuffled(make_table):
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
-@pytest.mark.parametrize("keys", [[], ["y"], ["a"], ["colour", "y"], ["y", "a"], ["colour", "c"], ["born"]], ids=str)
+@pytest.mark.parametrize(
+    "keys", [[], ["y"], ["a"], ["colour", "y"], ["y", "a"], ["colour", "c"], ["born"]], ids=str
+)
 def test_independent_rows_keep_their_shuffled_folds_however_they_are_sorted(make_table, task, keys):
     frame = make_table(3000, task)
     frame["born"] = pd.Timestamp("1980-01-01") + pd.to_timedelta((frame["b"] * 3000).round(), "D")
@@ -177,11 +191,16 @@ def test_a_seed_search_keeps_copies_together(make_table):
 @pytest.mark.parametrize("horizon", ["1", "20", "28D", "end"])
 def test_the_gap_covers_the_labels_however_the_horizon_is_given(horizon):
     frame = panel(400, 30, 20)
-    day, seconds = frame.pop("day"), pd.to_timedelta(np.random.default_rng(0).integers(60, size=len(frame)), "s")
+    day, seconds = (
+        frame.pop("day"),
+        pd.to_timedelta(np.random.default_rng(0).integers(60, size=len(frame)), "s"),
+    )
     frame["t"], frame["end"] = as_dates(day) + seconds, as_dates(day + 20) + seconds
     words = ["dataset.time=t", f"dataset.horizon={horizon}", *(["dataset.ignore=[end]"] * (horizon != "end"))]
     experiment = experiment_of(frame, *words)
-    gaps = [day[later].min() - day[earlier].max() for fold in experiment.folds for earlier, later in sides(fold)]
+    gaps = [
+        day[later].min() - day[earlier].max() for fold in experiment.folds for earlier, later in sides(fold)
+    ]
     assert min(gaps) >= 20 and max(gaps) <= (40 if horizon.isdigit() else 21)
     assert "end" not in experiment.problem.table.features.names
 
@@ -189,7 +208,14 @@ def test_the_gap_covers_the_labels_however_the_horizon_is_given(horizon):
 def test_a_right_horizon_and_a_target_that_its_features_explain_keep_their_gap():
     assert found(panel(), "dataset.time=day", "dataset.horizon=10") == []
     price = np.random.default_rng(0).normal(size=2001).cumsum()
-    assert found(pd.DataFrame({"t": range(2000), "last": price[:-1], "y": price[1:]}), "dataset.time=t", "dataset.horizon=1") == []
+    assert (
+        found(
+            pd.DataFrame({"t": range(2000), "last": price[:-1], "y": price[1:]}),
+            "dataset.time=t",
+            "dataset.horizon=1",
+        )
+        == []
+    )
 
 
 @pytest.mark.parametrize(

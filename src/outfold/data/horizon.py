@@ -35,7 +35,9 @@ def as_numbers(times: pd.Series) -> np.ndarray:
     """Dates become seconds since 1970."""
     if times.dtype.kind != "M":
         return times.to_numpy(np.float64, na_value=np.nan)
-    return ((pd.to_datetime(times, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(seconds=1)).to_numpy()
+    return (
+        (pd.to_datetime(times, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(seconds=1)
+    ).to_numpy()
 
 
 def _duration(text: str, time: pd.Series) -> pd.Timedelta:
@@ -49,5 +51,7 @@ def _duration(text: str, time: pd.Series) -> pd.Timedelta:
             "a duration such as 20D or 4h, or the column of each label's end."
         )
     if time.dtype.kind != "M":
-        raise UserError(f"dataset.horizon={text} is a duration, and '{time.name}' holds no dates. Give a count.")
+        raise UserError(
+            f"dataset.horizon={text} is a duration, and '{time.name}' holds no dates. Give a count."
+        )
     return duration

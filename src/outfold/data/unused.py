@@ -13,7 +13,9 @@ _MOST_COLUMNS, _SAMPLE_ROWS = 12, 200
 
 def unused_columns(frame: pd.DataFrame, roles: Roles, options: ReadOptions) -> pd.DataFrame:
     """Those that hold dates, whole numbers or text. `frame` has them as they are in the file."""
-    spelling = ReadOptions(decimal=options.decimal, date_format=options.date_format, timezone=options.timezone)
+    spelling = ReadOptions(
+        decimal=options.decimal, date_format=options.date_format, timezone=options.timezone
+    )
     names = [name for name in dict.fromkeys([roles.id, *roles.ignore]) if name and name in frame]
     columns: dict[str, pd.Series] = {}
     for name in names:

@@ -97,7 +97,7 @@ def _make_features(problem: Problem, fold: Fold, targets: Targets) -> tuple[byte
     The pipeline goes as bytes, or its arrays would be mapped too, and could not be saved with the model.
     """
     pipeline, features = problem.pipeline.fit_transform(
-        problem.task.visible(problem.table), targets, fold.train
+        problem.task.visible(problem.table), targets, fold.train, problem.structure
     )
     if not features.columns:
         raise UserError("No column is left to learn from. Give feature columns, or shorten dataset.ignore.")

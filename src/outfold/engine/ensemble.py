@@ -10,7 +10,7 @@ import numpy as np
 from outfold.blending.calibration import log_odds, probability_of
 from outfold.blending.votes import Votes
 from outfold.data.schema import Schema
-from outfold.data.table import Table
+from outfold.data.table import Features, Table
 from outfold.engine.batch import Fit
 from outfold.engine.runner import FitName
 from outfold.features.pipeline import Pipeline
@@ -25,8 +25,8 @@ class Member:
     pipeline: Pipeline
     models: dict[str, tuple[Model, ...]]  # one for each seed
 
-    def outputs(self, table: Table, rows: np.ndarray | slice) -> dict[str, np.ndarray]:
-        features = self.pipeline.transform(table).take(rows)
+    def outputs(self, features: Features) -> dict[str, np.ndarray]:
+        """Each model's mean output over its seeds. `features` come from this member's pipeline."""
         return {
             name: average([each.predict(features) for each in seeds]) for name, seeds in self.models.items()
         }
@@ -56,16 +56,18 @@ class Ensemble:
 
     def votes(self, table: Table, rows: np.ndarray | slice = slice(None)) -> Votes:
         visible = self.task.visible(table)
-        by_member = [member.outputs(visible, rows) for member in self.members]
+        by_member = [each.outputs(each.pipeline.transform(visible).take(rows)) for each in self.members]
         models = {name: seeds[0] for name, seeds in self.members[0].models.items()}
-        outputs = {name: self.pooled([each[name] for each in by_member]) for name in models}
-        return as_votes(outputs, models, self.task, table, rows)
+        return as_votes(self.pooled(by_member), models, self.task, table, rows)
 
-    def pooled(self, by_member: list[np.ndarray]) -> np.ndarray:
-        """One model's output, from that of each member."""
+    def pooled(self, by_member: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+        """Each model's output, from those of the members."""
+        by_model = {name: [each[name] for each in by_member] for name in by_member[0]}
         if not self.averages_log_odds:
-            return average(by_member)
-        return probability_of(average([log_odds(each) for each in by_member]))
+            return {name: average(outputs) for name, outputs in by_model.items()}
+        return {
+            name: probability_of(average([*map(log_odds, outputs)])) for name, outputs in by_model.items()
+        }
 
 
 def as_votes(

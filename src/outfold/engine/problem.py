@@ -27,7 +27,9 @@ class Problem:
     rows: np.ndarray  # those with a target and a weight; the others are context for slice features
 
     @classmethod
-    def of(cls, table: Table, task: Task, pipeline: Pipeline, weighting: Weighting, structure: Structure) -> Self:
+    def of(
+        cls, table: Table, task: Task, pipeline: Pipeline, weighting: Weighting, structure: Structure
+    ) -> Self:
         targets = task.targets(table)
         rows = targets.usable_rows
         if not len(rows):

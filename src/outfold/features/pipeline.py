@@ -68,7 +68,7 @@ class Pipeline:
             rest, features = Pipeline(self.steps[cut:]).fit_transform(table, targets, train)
             return Pipeline(first.steps + rest.steps), features
         enough = max((step.sample_rows or len(train) for step in self.steps), default=len(train))
-        if len(train) <= enough or (unit := self._units(table)) is None:
+        if len(train) <= enough or (unit := self.independent_units(table)) is None:
             return self._fit_whole(table, targets, train)
         # No step would learn from all the rows, so the widest features need never exist for all at once.
         luck = np.random.default_rng(0).random(unit.max() + 1)[unit]
@@ -80,7 +80,7 @@ class Pipeline:
         return fitted, fitted.transform(table)
 
     def transform(self, table: Table) -> Features:
-        if table.features.values.size <= _PIECE_CELLS or (unit := self._units(table)) is None:
+        if table.features.values.size <= _PIECE_CELLS or (unit := self.independent_units(table)) is None:
             return self._transform_whole(table)
         order, features = np.argsort(unit, kind="stable"), None
         starts = [rows.start for rows in row_chunks(len(table), len(table.features.columns), _PIECE_CELLS)]
@@ -92,7 +92,7 @@ class Pipeline:
         assert features is not None
         return features
 
-    def _units(self, table: Table) -> np.ndarray | None:
+    def independent_units(self, table: Table) -> np.ndarray | None:
         """Sets of rows that can be transformed apart from the others; None if there are none."""
         if self.row_wise:
             return np.arange(len(table))

@@ -12,7 +12,7 @@ from outfold.models.boosted import Boosted, Descent, Growing
 from outfold.models.categories import category_limits, category_positions
 from outfold.models.iterative import Auto, settle
 from outfold.models.losses import logit
-from outfold.models.model import FoldData
+from outfold.models.model import FoldData, resolve_auto
 from outfold.models.signal import Capacity
 
 if TYPE_CHECKING:
@@ -120,9 +120,10 @@ class LightGBM(Boosted):
             ).construct()
             return train, train.create_valid(data.held_features.values, held_label, params=train.params)
 
+        resolve_auto(self, **(parameters := self._parameters(data, capacity, seed)))
         try:
             train, held = data.shared(("lightgbm", repr(binning)), make_bins)
-            booster = lightgbm.Booster(self._parameters(data, capacity, seed) | binning, train)
+            booster = lightgbm.Booster(parameters | binning, train)
         except lightgbm.basic.LightGBMError as error:
             raise UserError(f"LightGBM refused its settings: {str(error).strip()}") from error
         if len(held_label):

@@ -13,7 +13,7 @@ from outfold.data.table import Features, Targets
 from outfold.errors import UserError, nearest
 from outfold.models.boosted import Boosted, Descent, Growing
 from outfold.models.iterative import Auto, settle
-from outfold.models.model import FoldData
+from outfold.models.model import FoldData, resolve_auto
 from outfold.models.signal import Capacity
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class XGBoost(Boosted):
     ) -> Growing:
         import xgboost
 
-        parameters = self._parameters(data, capacity, seed)
+        resolve_auto(self, **(parameters := self._parameters(data, capacity, seed)))
         binned = parameters.get("tree_method") not in ("exact", "approx")  # those two read the values
 
         def make_bins() -> tuple[xgboost.DMatrix, xgboost.DMatrix]:

@@ -53,7 +53,9 @@ def load_dataset(config: Mapping[str, Any], frame: pd.DataFrame | None = None) -
     task = choice.settle(table)
     targets, stated = task.targets(table), task.structure(table)
     dependence = find_dependence(table, targets, targets.usable_rows, stated, schema.dates, unused)
-    dataset = Dataset(table, schema, task, dependence, np.zeros(0, np.int64), (*notes, *task.table_notes(table)))
+    dataset = Dataset(
+        table, schema, task, dependence, np.zeros(0, np.int64), (*notes, *task.table_notes(table))
+    )
     if node["holdout"] is None:
         return dataset
     kept, held = set_aside(table, dependence.careful, node["holdout"])
@@ -97,9 +99,7 @@ def _read_options(node: Mapping[str, Any]) -> ReadOptions:
         raise UserError(
             f"dataset.rename is {pairs}. Give pairs, as in dataset.rename=[[old,new],[old2,new2]]."
         )
-    settings: dict[str, Any] = {
-        key: None if node[key] is None else str(node[key]) for key in _READING_KEYS
-    }
+    settings: dict[str, Any] = {key: None if node[key] is None else str(node[key]) for key in _READING_KEYS}
     rename = tuple((str(old), str(new)) for old, new in pairs)
     text, coerce = _names(node["categorical"]), _names(node["coerce"])
     return ReadOptions(**settings, rename=rename, text=text, header=node["header"], coerce=coerce)

@@ -56,7 +56,9 @@ def training_table(run: Run, frame: pd.DataFrame | None = None) -> tuple[Table, 
     """
     node, schema, record = run.config["dataset"], run.predictor.schema, run.validation.record
     storage.require_trust([name for name in _targets_in(node) if name not in _HARMLESS], run.trust)
-    table = whole = load_table(source_of(node) if frame is None else frame, schema.roles, schema.options, schema)[0]
+    table = whole = load_table(
+        source_of(node) if frame is None else frame, schema.roles, schema.options, schema
+    )[0]
     held = np.zeros(0, np.int64)
     if record is not None and record.kept is not None and record.held is not None:
         table, held = table.take(record.kept[record.kept < len(table)]), record.held
@@ -79,7 +81,9 @@ def _trained(run: Run) -> Trained | None:
     except UserError:
         return None
     stated = run.predictor.task.structure(table)
-    return TrainingRecord.of(table, run.predictor.task.targets(table), Dependence(stated, stated), held).trained
+    return TrainingRecord.of(
+        table, run.predictor.task.targets(table), Dependence(stated, stated), held
+    ).trained
 
 
 def _targets_in(node: object) -> Iterator[str]:

@@ -111,7 +111,11 @@ def _splitter(node: Mapping[str, Any], roles: Roles) -> Splitter | ByRoles:
 def _unvalidated_groups(experiment: Experiment) -> list[str]:
     """A group that lasts across a cut in time is used on one side only."""
     problem, name = experiment.problem, experiment.problem.table.roles.group
-    if name is None or (time := problem.structure.time) is None or (group := problem.table.codes("group")) is None:
+    if (
+        name is None
+        or (time := problem.structure.time) is None
+        or (group := problem.table.codes("group")) is None
+    ):
         return []
     validated = np.concatenate([fold.valid for fold in experiment.folds])
     present = np.unique(group[problem.rows[time[problem.rows] >= time[validated].min()]])

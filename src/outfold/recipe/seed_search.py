@@ -138,7 +138,8 @@ def _winning(experiment: Experiment, splitter: KFold, check: Check) -> Experimen
     name, splitter = experiment.metric.name, replace(splitter, seed=check.scores[0].seed)
     note = (
         f"This split's seed is the best of {len(check.scores):,}, so its out-of-fold scores are partly luck. "
-        f"{name} is measured on {check.rows:,} rows that the search never saw, and {name}_best_seed out of fold."
+        f"{name} is measured on {check.rows:,} rows that the search never saw, "
+        f"and {name}_best_seed out of fold."
     )
     return replace(experiment, splitter=splitter, careful=None, notes=(*experiment.notes, note))
 

@@ -37,7 +37,9 @@ def evaluate(
     scored = predictor.score(frame, in_sample or trained is not None, repairs, only)
     table, targets = scored.table, task.targets(scored.table)
     if not (labelled := np.isin(scored.rows, targets.usable_rows)).any():
-        raise UserError(f"No row of the input has a label in '{predictor.schema.roles.target[0]}'. Give labels.")
+        raise UserError(
+            f"No row of the input has a label in '{predictor.schema.roles.target[0]}'. Give labels."
+        )
     if left_out := np.sum(~labelled):
         notify(f"{left_out:,} rows with {task.unlabelled} or no weight were left out.")
     for note in [*repairs.notes, *task.table_notes(table)]:
@@ -50,7 +52,9 @@ def evaluate(
         seen = labelled & trained.recognise(table, targets.truth.target)[scored.rows]
         _report_seen(int(seen.sum()), int(labelled.sum()), trained.reason, notify)
 
-    rows, score, prediction = (each[labelled & ~seen] for each in (scored.rows, scored.score, scored.prediction))
+    rows, score, prediction = (
+        each[labelled & ~seen] for each in (scored.rows, scored.score, scored.prediction)
+    )
     run.metric.check(truth := targets.truth.take(rows))
     structure = _structure(run, table, targets, rows, trained)
     units = np.maximum(structure.units(len(rows)), 0)
@@ -67,8 +71,10 @@ def _report_seen(seen: int, rows: int, reason: str, notify: Notify) -> None:
         notify(f"{seen:,} of {rows:,} rows {reason}, and were left out of the score.")
 
 
-def _structure(run: Run, table: Table, targets: Targets, rows: np.ndarray, trained: Trained | None) -> Structure:
-    """Of `rows`. An interval must respect their dependence too, and the overlap that training's labels had."""
+def _structure(
+    run: Run, table: Table, targets: Targets, rows: np.ndarray, trained: Trained | None
+) -> Structure:
+    """Of `rows`. An interval must respect their dependence too, and the overlap seen in training."""
     predictor = run.predictor
     stated = predictor.task.structure(table)
     found = find_dependence(table, targets, rows, stated, predictor.schema.dates, table.frame[[]]).careful

@@ -185,7 +185,7 @@ def _passed_key(loaded: object, trained_key: str) -> str:
 
 def _with_context(pipeline: Pipeline, table: Table, rows: np.ndarray) -> np.ndarray:
     """The rows and all those that their features depend on, in the table's order."""
-    if (unit := pipeline._units(table)) is None:
+    if (unit := pipeline.independent_units(table)) is None:
         return np.arange(len(table))
     return np.flatnonzero(np.isin(unit, unit[rows]))
 

@@ -43,8 +43,8 @@ class TrainedRows:
         """A mask of the table's rows that were trained on."""
         keys = row_keys(table.features.values, [table.features.names.index(name) for name in self.columns])
         trained, labelled = np.isin(keys, self.distinctive), pd.Series(_with_label(keys, label))
-        # Only their number tells common rows from new ones. Where the table plainly holds training rows, as many
-        # of each are left out as training had.
+        # Only their number tells common rows from new ones. Where the table plainly holds training rows,
+        # as many of each are left out as training had.
         in_training = np.searchsorted(self.common, labelled, "right") - np.searchsorted(self.common, labelled)
         matched = labelled.groupby(labelled).cumcount().to_numpy() < in_training
         overlaps = trained.mean() > 0.01 or matched.sum() == len(self.common) > len(self.distinctive)
@@ -73,7 +73,9 @@ class TrainedPeriod:
 
     def recognise(self, table: Table, label: np.ndarray) -> np.ndarray:
         """A mask of the table's rows that are no later than training, or whose labels overlap its labels."""
-        if (column := table.column("time")) is None or (column.isna() & table.frame[table.roles.target[0]].notna()).any():
+        if (column := table.column("time")) is None or (
+            column.isna() & table.frame[table.roles.target[0]].notna()
+        ).any():
             raise UserError(
                 f"The input needs '{table.roles.time}' in every row, to show that it is later than training. "
                 "Add it, or skip that check with in_sample=true."
@@ -97,7 +99,11 @@ class TrainingRecord:
     def of(cls, table: Table, targets: Targets, dependence: Dependence, held: np.ndarray) -> Self:
         rows, trained = targets.usable_rows, None
         if targets.task != "forecast":
-            trained = TrainedPeriod.of(table, rows, dependence) if table.roles.time else TrainedRows.of(table, targets, rows, dependence)
+            trained = (
+                TrainedPeriod.of(table, rows, dependence)
+                if table.roles.time
+                else TrainedRows.of(table, targets, rows, dependence)
+            )
         return cls(trained, table.frame.index.to_numpy(), held) if len(held) else cls(trained, None, None)
 
 

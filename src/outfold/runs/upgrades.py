@@ -72,6 +72,7 @@ UPGRADES: list[tuple[str, Change]] = [
     ("split_constraints", add("position", None)),
     ("out_of_fold", add("honest", True)),
     ("validation", add("record", None)),
+    ("model.linear", add("own_scale_", None)),
     ("config.yaml", add("dataset.header", None)),
     ("config.yaml", add("dataset.timezone", None)),
     ("config.yaml", add("dataset.coerce", [])),

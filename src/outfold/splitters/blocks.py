@@ -24,7 +24,7 @@ class Blocks:
         assert structure.position is not None
         _, place, sizes = np.unique(structure.position[rows], return_inverse=True, return_counts=True)
         check_fold_count(self.folds, len(sizes), "groups")
-        fold = ((np.cumsum(sizes) - sizes / 2) * self.folds // len(rows))[place]
+        fold = ((np.cumsum(sizes) - sizes / 2) * self.folds // len(rows)).astype(np.int64)[place]
         if len(np.unique(fold)) < self.folds:  # a few large slices, so each counts as one
             fold = place * self.folds // len(sizes)
         stretches = [(rows[fold != number], rows[fold == number]) for number in range(self.folds)]

@@ -75,7 +75,8 @@ def check_fold_count(folds: int, count: int, unit: str) -> None:
         raise UserError(f"splitter.folds is {folds}. K-fold needs 2 or more.")
     if count < folds:
         raise UserError(
-            f"The table has {count} {unit}, too few for {folds} folds. Lower splitter.folds, or give more {unit}."
+            f"The table has {count} {unit}, too few for {folds} folds. "
+            f"Lower splitter.folds, or give more {unit}."
         )
 
 

@@ -69,7 +69,7 @@ class Structure:
 
     @property
     def block_widening(self) -> float:
-        """Labels that overlap by h cross the ends of blocks of length L, which hides h / 3L of the variance."""
+        """Labels of length h cross the ends of blocks of length L, which hides h / 3L of the variance."""
         if (order := self._order) is None or self.gap < 2:
             return 1.0
         return (1 - self.gap / (3 * self._block_length(int(np.ptp(order)) + 1))) ** -0.5

@@ -52,9 +52,7 @@ def test_a_part_of_the_label_is_named_and_nothing_else(stocks, label, words):
 
 def test_it_fails_the_audit(stocks):
     experiment = experiment_of(stocks, *DATED)
-    assert [each.columns for each in run_checks(experiment).leaks] == [
-        ("tomorrow",)
-    ]
+    assert [each.columns for each in run_checks(experiment).leaks] == [("tomorrow",)]
 
 
 @pytest.mark.parametrize("memory", [-0.5, 0, 0.5, 0.9])

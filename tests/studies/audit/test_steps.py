@@ -49,7 +49,9 @@ def frame(make_table):
 
 def check(frame, step, **roles):
     table = load_table(frame, Roles(("y",), **roles), ReadOptions())[0]
-    findings = check_steps(Problem.of(table, Binary((0, 1)), Pipeline((step,)), Power(1), Structure.of(table)))
+    findings = check_steps(
+        Problem.of(table, Binary((0, 1)), Pipeline((step,)), Power(1), Structure.of(table))
+    )
     return [(finding.level, finding.columns[0]) for finding in findings]
 
 

@@ -64,7 +64,7 @@ class FuturesFeatures(Step):
         )
 
     def transform(self, table: Table) -> Features:
-        assert table.roles.horizon
+        assert isinstance(table.roles.horizon, int)
         context = Context(Panel(table), self.columns_, self.calendar_, table.roles.horizon)
         made = [(column, values.astype(np.float32)) for column, values in self._make(context)]
         used = {self.columns_.price, self.columns_.size, *self.columns_.rules, *self.columns_.customers}

@@ -34,7 +34,11 @@ def exact_copies(evidence: Evidence) -> np.ndarray | None:
 def near_copies(evidence: Evidence) -> np.ndarray | None:
     """The same, for rows that are far nearer to each other than to their ordinary neighbours."""
     scaled = np.ascontiguousarray(evidence.scaled_features(slice(None))[:, :_COLUMNS])
-    if scaled.shape[1] < 3 or len(scaled) < 4 * _PARTS or not (radius := _twin_radius(scaled, evidence.outcome)):
+    if (
+        scaled.shape[1] < 3
+        or len(scaled) < 4 * _PARTS
+        or not (radius := _twin_radius(scaled, evidence.outcome))
+    ):
         return None
     from scipy.spatial import KDTree
 

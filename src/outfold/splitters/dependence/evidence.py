@@ -82,12 +82,14 @@ class Evidence:
     def __len__(self) -> int:
         return len(self.outcome)
 
-    def scaled_features(self, rows: np.ndarray | slice, without: Collection[int | None] = (), distinct: int = 2) -> np.ndarray:
+    def scaled_features(
+        self, rows: np.ndarray | slice, without: Collection[int | None] = (), distinct: int = 2
+    ) -> np.ndarray:
         """(rows, at most 32): the numeric features with the most values, of mean 0 and with outliers pulled
         in. Ids are left out, as are the positions in `without` and columns with under `distinct` values."""
         keys = [key for key in self._telling if key.position not in without and key.distinct >= distinct]
         low, middle, high, spread = np.array([key.scale for key in keys], np.float32).reshape(-1, 4).T
-        values = self.features.values[rows][:, [key.position for key in keys]]
+        values = self.features.values[rows][:, np.array([key.position for key in keys], np.int64)]
         return np.nan_to_num((values.clip(low, high) - middle) / spread, copy=False)
 
     @cached_property
@@ -129,14 +131,21 @@ def some(rows: np.ndarray, most: int) -> np.ndarray:
     return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
 
 
-def _key(name: str, kind: str, values: np.ndarray, sample: np.ndarray, position: int | None, origin: float = 0.0) -> Key:
+def _key(
+    name: str, kind: str, values: np.ndarray, sample: np.ndarray, position: int | None, origin: float = 0.0
+) -> Key:
     sample = sample[~np.isnan(sample)]
     number: Kind = "fraction" if (sample > np.floor(sample)).any() else "whole"
-    return Key(name, "date" if kind == "date" else "text" if kind == "text" else number, values, sample, position, origin)
+    return Key(
+        name,
+        "date" if kind == "date" else "text" if kind == "text" else number,
+        values,
+        sample,
+        position,
+        origin,
+    )
 
 
 def _codes(column: pd.Series) -> np.ndarray:
     codes = pd.factorize(column, sort=column.dtype.kind == "M")[0]
     return np.where(codes < 0, np.nan, codes)
-
-

@@ -63,7 +63,9 @@ class Dependence:
         return len(lenient.apart_from(train, valid)) == len(train)
 
     def take(self, rows: np.ndarray) -> Self:
-        findings = [each if each.sets is None else replace(each, sets=each.sets[rows]) for each in self.findings]
+        findings = [
+            each if each.sets is None else replace(each, sets=each.sets[rows]) for each in self.findings
+        ]
         return replace(
             self, stated=self.stated.take(rows), careful=self.careful.take(rows), findings=tuple(findings)
         )
@@ -71,10 +73,18 @@ class Dependence:
 
 @threadpool_limits.wrap(1)  # its matrices are too thin for threads to do anything but wait
 def find_dependence(
-    table: Table, targets: Targets, rows: np.ndarray, stated: Structure, dates: Collection[str], unused: pd.DataFrame
+    table: Table,
+    targets: Targets,
+    rows: np.ndarray,
+    stated: Structure,
+    dates: Collection[str],
+    unused: pd.DataFrame,
 ) -> Dependence:
-    """`rows` are those that can be learned from, and `stated` is what the roles say. `dates` names the features that are dates, and `unused` holds the id
-    and the ignored columns. The same table always gives the same result."""
+    """What the folds of a table must respect. The same table always gives the same result.
+
+    `rows` are those that can be learned from, and `stated` is what the roles say. `dates` names the features
+    that are dates, and `unused` holds the id and the ignored columns.
+    """
     if len(rows) < _FEWEST_ROWS or targets.task == "forecast":  # a forecast knows where its labels end
         return Dependence(stated, stated)
     search = _Search(table, rows, Evidence.of(table, targets, rows, dates, unused), stated, [])
@@ -142,7 +152,10 @@ class _Search:
 
     def keep_twins_together(self) -> None:
         """Rows of one cluster, or of neighbouring times, pass for twins, and are already kept apart."""
-        if any(each.check == "group" for each in self.findings) or (codes := near_copies(self.evidence)) is None:
+        if (
+            any(each.check == "group" for each in self.findings)
+            or (codes := near_copies(self.evidence)) is None
+        ):
             return
         twins, time = np.bincount(codes)[codes] > 1, self._of_rows(self.structure.time)
         if time is None or not is_compact(np.unique(codes[twins], return_inverse=True)[1], time[twins]):
@@ -175,7 +188,9 @@ class _Search:
 
     def respect(self, order: Order) -> None:
         times, place = int(order.codes.max()) + 1, self._for_all_rows(order.codes, apart=False)
-        gap = max(label_overlap(self.evidence, order.codes, self.series, 0), math.ceil(DEFAULT_GAP_SHARE * times))
+        gap = max(
+            label_overlap(self.evidence, order.codes, self.series, 0), math.ceil(DEFAULT_GAP_SHARE * times)
+        )
         named, group = self._of_rows(self.table.codes("group")), self.structure.group
         # Groups that last throughout would be in every block, so only forward folds can keep them apart.
         if self._can_walk_forward(order) or (named is not None and not is_compact(named, order.codes)):
@@ -201,7 +216,9 @@ class _Search:
     def _can_walk_forward(self, order: Order) -> bool:
         early = self.evidence.label[order.codes < _FIRST_TRAINING * order.codes.max()]
         needed = len(np.unique(self.evidence.label)) if self.evidence.has_classes else 2
-        enough = len(early) >= max(0.05 * len(self.rows), _FEWEST_ROWS / 2) and len(np.unique(early)) >= needed
+        enough = (
+            len(early) >= max(0.05 * len(self.rows), _FEWEST_ROWS / 2) and len(np.unique(early)) >= needed
+        )
         return order.forward and order.codes.max() >= _FEWEST_TIMES and enough
 
     def _ordered_slices(self) -> np.ndarray | None:
@@ -225,6 +242,8 @@ class _Search:
 
     def _for_all_rows(self, codes: np.ndarray, apart: bool) -> np.ndarray:
         """Rows with no label get a code each if `apart`, and else the first."""
-        filled = codes.max() + 1 + np.arange(len(self.table)) if apart else np.zeros(len(self.table), np.int64)
+        filled = (
+            codes.max() + 1 + np.arange(len(self.table)) if apart else np.zeros(len(self.table), np.int64)
+        )
         filled[self.rows] = codes
         return np.unique(filled, return_inverse=True)[1]

@@ -94,7 +94,9 @@ def _sorted_by(time: np.ndarray) -> np.ndarray:
 def _time_like(evidence: Evidence) -> Iterator[Key]:
     filled = [key for key in evidence.keys if key.distinct > 3 and np.isnan(key.values[:5000]).mean() < 0.05]
     dates = [key for key in filled if key.kind == "date" or _spells_dates(key)]
-    counts = [key for key in filled if key.kind == "whole" and not _spells_dates(key) and _could_count_days(key)]
+    counts = [
+        key for key in filled if key.kind == "whole" and not _spells_dates(key) and _could_count_days(key)
+    ]
     # Of a day and a row number that both follow the time, the day says more plainly what is going on.
     yield from dates[:_MOST_KEYS]
     yield from sorted(counts, key=lambda key: (key.distinct == len(key.sample), -key.distinct))[:_MOST_KEYS]
@@ -112,7 +114,7 @@ def _spells_dates(key: Key) -> bool:
 
 
 def _could_count_days(key: Key) -> bool:
-    """Days order the file, fill their range evenly, or have about as many rows each. Measurements thin out."""
+    """Days order the file, fill their range evenly, or have about as many rows each; measures thin out."""
     if key.distinct < _FEWEST_COUNTS:
         return False
     steps = np.diff(key.values[:_MOST_ROWS])
@@ -132,6 +134,9 @@ def _moves_features(key: Key, evidence: Evidence) -> bool:
     if is_serial(by_value, features, FEATURE_SHARE):
         return True
     return any(
-        is_serial(detrended(evidence.scaled_features(rows, [key.position]), key.codes[rows], own), least=FEATURE_SHARE)
+        is_serial(
+            detrended(evidence.scaled_features(rows, [key.position]), key.codes[rows], own),
+            least=FEATURE_SHARE,
+        )
         for rows, own in sequences(evidence, key.codes, None)
     )

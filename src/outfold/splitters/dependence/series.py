@@ -26,7 +26,9 @@ def sequences(
         count = codes.max() + 1
         if count < 2 or len(codes) < _FEWEST_ROWS * count:
             continue
-        rows = np.flatnonzero(np.isin(codes, some(np.arange(count), max(count * _MOST_ROWS // len(codes), 2))))
+        rows = np.flatnonzero(
+            np.isin(codes, some(np.arange(count), max(count * _MOST_ROWS // len(codes), 2)))
+        )
         rows = rows[np.argsort(codes[rows] * (time.max() + 1) + time[rows], kind="stable")]
         if np.mean(np.diff(time[rows]) == 0) < 0.1:
             yield rows, np.unique(codes[rows], return_inverse=True)[1]
@@ -48,7 +50,9 @@ def follows_lookalikes(evidence: Evidence, time: np.ndarray, lag: int = 1) -> bo
         return False
     order, starts, gains = np.argsort(time, kind="stable"), np.append(0, np.cumsum(np.bincount(time))), []
     for now in some(np.arange(times - far), _MOST_TIMES):
-        asking, *others = (order[starts[at] : starts[at + 1]][:_MOST_SERIES] for at in now + np.array([0, lag, far]))
+        asking, *others = (
+            order[starts[at] : starts[at + 1]][:_MOST_SERIES] for at in now + np.array([0, lag, far])
+        )
         asking = asking[:_MOST_ASKING]
         near, distant = (_distance_to_lookalike(evidence, asking, rows) for rows in others)
         gains.append(distant - near)

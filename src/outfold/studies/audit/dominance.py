@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from outfold.engine.problem import Problem
+from outfold.splitters.dependence.evidence import number_of, ranks
 from outfold.splitters.folds import Cut
 from outfold.studies.audit.findings import Finding, ignore_it
 from outfold.studies.audit.giveaway import CERTAIN
 from outfold.studies.audit.probe import Probe, Score, skill_of
-from outfold.studies.audit.sample import number_of, ranks
 
 _ERROR_RATIO = 2.0  # where the error is 1 - skill
 

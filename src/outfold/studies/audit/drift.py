@@ -8,11 +8,12 @@ import pandas as pd
 from outfold.data.table import Table
 from outfold.data.weights import bucket_shares
 from outfold.errors import UserError
+from outfold.splitters.dependence.evidence import some
 from outfold.splitters.folds import Cut
 from outfold.studies.audit.findings import Finding
 from outfold.studies.audit.giveaway import skill_alone
 from outfold.studies.audit.probe import CELLS, CUTS, ROWS, Probe, cuts_of, folds_by
-from outfold.studies.audit.sample import Sample, rows_for, some
+from outfold.studies.audit.sample import Sample, rows_for
 
 _MILD, _CLEAR, _SEVERE = 0.6, 0.7, 0.9
 _FEWEST_ROWS, _MOST_DRIVERS, _TIME_BLOCKS = 30, 10, 12

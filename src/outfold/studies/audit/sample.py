@@ -8,7 +8,7 @@ import numpy as np
 
 from outfold.data.table import Features, Targets
 from outfold.engine.problem import Problem
-from outfold.splitters.dependence.evidence import number_of, outcome, ranks, some  # noqa
+from outfold.splitters.dependence.evidence import number_of, outcome, some
 
 _POOL, _FEWEST_GROUPS = 200_000, 300
 

@@ -40,11 +40,15 @@ def dependence_findings(dependence: Dependence, problem: Problem, ignored: bool)
     findings = []
     for each in dependence.findings:
         rows = () if each.sets is None else _pairs(each.sets, problem.table.frame.index.to_numpy() + 1)
-        examples = f" Among them are data rows {', '.join(f'{a} and {b}' for a, b in rows[:3])}." if rows else ""
+        examples = (
+            f" Among them are data rows {', '.join(f'{a} and {b}' for a, b in rows[:3])}." if rows else ""
+        )
         leaks = ignored and each in dependence.unstated
         message = f"{each.found}{examples} {'The folds that you chose ignore that.' if leaks else each.done}"
         columns = () if each.column is None else (each.column,)
-        findings.append(Finding(each.check, "leak" if leaks else "warning", message, each.role, columns, rows))
+        findings.append(
+            Finding(each.check, "leak" if leaks else "warning", message, each.role, columns, rows)
+        )
     return findings
 
 

@@ -8,10 +8,12 @@ import numpy as np
 from outfold.data.table import Features, Table
 from outfold.engine.problem import Problem
 from outfold.errors import UserError
+from outfold.features.encodings import TARGET_MEAN
 from outfold.features.pipeline import Pipeline, Step
+from outfold.splitters.dependence.evidence import some
 from outfold.studies.audit.findings import Finding, Level
 from outfold.studies.audit.giveaway import by_blanks, by_values, skill_alone
-from outfold.studies.audit.sample import Sample, rows_for, some
+from outfold.studies.audit.sample import Sample, rows_for
 
 _CELLS, _ROWS, _FEWEST_TIMES = 600_000, 4_000, 20
 _TRAINING_SHARE, _LATER_FROM = 0.5, (0.63, 0.87)
@@ -53,7 +55,9 @@ def _check(problem: Problem, wanted: Callable[[Step], bool]) -> Iterator[tuple[b
         return
     targets = problem.weighted_targets(rows[train])
     for step in steps:
-        fitted, output = Pipeline((step,)).fit_transform(problem.task.visible(_copy(table)), targets, train)
+        fitted, output = Pipeline((step,)).fit_transform(
+            problem.task.visible(_copy(table)), targets, train, problem.structure.take(rows)
+        )
         if wanted(step):
             name = type(getattr(step, "transformer", step)).__name__
             findings = _looks_ahead(name, fitted, problem, table, moment)
@@ -137,7 +141,8 @@ def _knows_labels(
     inputs = replace(raw, features=table.features.take(valid))
     on_seen, on_unseen, given = skill_alone(seen), skill_alone(unseen), skill_alone(inputs)
     # What a step only passes on is reported for its input.
-    found = by_values(unseen, on_unseen) if on_unseen.max() > given.max() + 0.02 else []
+    own = np.where([column.kind == TARGET_MEAN for column in unseen.features.columns], 0, on_unseen)
+    found = by_values(unseen, own) if own.max() > given.max() + 0.02 else []
     if found := found or ([] if by_blanks(inputs) else by_blanks(unseen)):
         # A projection of honest columns can be near perfect too, but hardly where each of them is weak.
         level: Level = found[0].level if given.max() < 0.7 or on_unseen.max() > 0.99 else "warning"

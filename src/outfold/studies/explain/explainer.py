@@ -9,7 +9,6 @@ import pandas as pd
 
 from outfold.data.table import Features, Table
 from outfold.engine.out_of_fold import OutOfFold
-from outfold.engine.problem import usable_rows
 from outfold.engine.runner import Progress
 from outfold.errors import UserError
 from outfold.runs.forecasting import Outlook
@@ -61,7 +60,7 @@ class Explainer:
         """Each row is explained by the models of the fold that validated it."""
         rng, table = np.random.default_rng(self.seed), data.tables[0]
         targets, structure = subject.task.targets(table), subject.task.structure(table)
-        usable, strata = usable_rows(targets), subject.task.strata(targets)
+        usable, strata = targets.usable_rows, subject.task.strata(targets)
         validated, fold_of = data.frame.index.get_indexer(oof.row[oof.validated]), oof.fold[oof.validated]
         sample = self._sample(data.frame.index[validated], subject.of_fold(0), rng)
         folds = np.unique(fold_of[sample]).tolist()
@@ -95,7 +94,7 @@ class Explainer:
         rows, background = candidates[self._sample(data.frame.index[candidates], subject, rng)], []
         if training is not None:
             targets = subject.task.targets(training.tables[0])
-            usable = usable_rows(targets)
+            usable = targets.usable_rows
             chosen = self.background.choose(usable, subject.task.strata(targets)[usable], rng)
             background = subject.features(training.tables, chosen)
         elif not exact:

@@ -88,11 +88,10 @@ class Subject:
 
     def score(self, features: Sequence[Features], table: Table, rows: np.ndarray) -> np.ndarray:
         """A probability, or a number in the target's units. The blend's is calibrated."""
-        outputs: dict[str, list[np.ndarray]] = {}
-        for own, member in zip(features, self.members, strict=True):
-            for name, seeds in member.models.items():
-                outputs.setdefault(name, []).extend(model.predict(own) for model in seeds)
-        scores = {name: self.task.restore(average(each), table, rows) for name, each in outputs.items()}
+        remaining, scores = iter(features), dict[str, np.ndarray]()
+        for ensemble in (each for each in self.ensembles if each.members):
+            outputs = ensemble.pooled([member.outputs(next(remaining)) for member in ensemble.members])
+            scores |= {name: self.task.restore(each, table, rows) for name, each in outputs.items()}
         if self.name != BLEND:
             return scores[self.name][:, self.output]
         return self.head.calibrator.apply(self.head.blender.apply(Votes(scores, {})))[:, self.output]
