@@ -77,7 +77,7 @@ def test_only_known_formats_and_our_own_classes_load(train, make_table, change, 
 
 def test_a_runs_config_calls_nothing_that_is_not_trusted(train, make_table):
     config = train(make_table(100), *HERE, holdout=0.2).folder / "config.yaml"
-    config.write_text(config.read_text().replace("loss: auto", "loss: [{_target_: os.mkdir, path: made}]"))
+    config.write_text(config.read_text().replace("rename: []", "rename: [{_target_: os.mkdir, path: made}]"))
     with pytest.raises(UserError, match=r"trust=\[os.mkdir\]"):
         outfold.evaluate_holdout("run", make_table(100))
     assert not Path("made").exists()

@@ -126,7 +126,7 @@ def test_evaluate_scores_later_labels(train, make_table, cli):
     expected = matthews_corrcoef(new["y"][10:], run.predict(new)["prediction"][10:])
     assert json.loads(Path("figures.json").read_text())["mcc"] == pytest.approx(expected)
     assert f"{expected:.4f}" in printed and "10 rows with a blank target" in printed
-    with pytest.raises(UserError, match="the table that the run was trained on"):
+    with pytest.raises(UserError, match="All 400 rows were trained on"):
         outfold.evaluate(run, make_table())
 
 

@@ -115,7 +115,7 @@ def garble(monkeypatch, tag, attribute):
         ("link", "scale", ["refit=true"], "model.lightgbm"),
         ("model.mlp", "rate_multiplier", ["model=mlp", "model.mlp.epochs=2"], "model.mlp"),
         ("step.ranks", "rank_gauss_", ["features=ranks"], "features.ranks"),
-        ("blender", "scale", ["model=[lightgbm,linear]"], "the blender"),
+        ("blender", "scale", ["model=[lightgbm,linear]", "blender.weights=even"], "the blender"),
         ("calibrator.platt", "slope_", [], "the calibration"),
         ("decision.top_n", "n", ["decision=top_n"], "the decision rule"),
         ("schema", "vocabularies", [], "the reading of the table"),
@@ -174,7 +174,8 @@ def test_a_users_model_is_saved_whole(train, make_table, name):
     (ensemble,) = outfold.load("run", storage.TRUST_ALL).predictor.ensembles
     rows = run.oof[run.oof["fold"] == 0]
     table = ensemble.schema.encode(run.predictor.read(frame).frame, Repairs.none())
-    found = ensemble.members[0].outputs(table, rows["row"].to_numpy())["mine"][:, 0]
+    member = ensemble.members[0]
+    found = member.outputs(member.pipeline.transform(table))["mine"][rows["row"], 0]
     np.testing.assert_allclose(found, rows["mine"], rtol=1e-5)
 
 

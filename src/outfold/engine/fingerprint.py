@@ -26,7 +26,6 @@ OUTSIDE_FITS = (
     "api",
     "blending",
     "commands",
-    "data.files",
     "engine.assessment",
     "engine.ensemble",
     "engine.experiment",
