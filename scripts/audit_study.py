@@ -18,12 +18,12 @@ import pandas as pd
 
 from outfold.data.table import Column, Features, Table
 from outfold.features.pipeline import Pipeline, Step
-from outfold.recipe.auditing import audit_experiment
-from outfold.recipe.composing import compose
-from outfold.recipe.dataset import load_dataset
-from outfold.recipe.experiment import build_experiment
-from outfold.recipe.overrides import as_override
-from outfold.studies.audit.audit import Audit
+from outfold.studies.audit.audit import audit_experiment
+from outfold.config.composing import compose
+from outfold.config.dataset import load_dataset
+from outfold.config.experiment import build_experiment
+from outfold.config.overrides import as_override
+from outfold.studies.audit.checks import Audit
 
 PLANTED = "planted"
 
@@ -66,8 +66,8 @@ class Case:
         words = [as_override(f"dataset.{role}", name) for role, name in self.roles.items()]
         config = compose("audit", ["dataset=file", "model=lightgbm", *words]).config
         experiment = build_experiment(config, load_dataset(config, self.frame))
-        pipeline = Pipeline((*experiment.problem.pipeline.steps, *self.steps))
-        experiment = replace(experiment, problem=replace(experiment.problem, pipeline=pipeline))
+        pipeline = Pipeline((*experiment.dataset.pipeline.steps, *self.steps))
+        experiment = replace(experiment, dataset=replace(experiment.dataset, pipeline=pipeline))
         return audit_experiment(experiment, self.new, (), lambda note: None)
 
 

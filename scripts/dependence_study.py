@@ -18,9 +18,9 @@ import numpy as np
 import pandas as pd
 from dependence_tables import FAIR, TRAPS
 
-from outfold.recipe.composing import compose
-from outfold.recipe.dataset import load_dataset
-from outfold.recipe.overrides import as_override
+from outfold.config.composing import compose
+from outfold.config.dataset import load_dataset
+from outfold.config.overrides import as_override
 
 Case = tuple[str, bool, pd.DataFrame, dict]  # its kind, whether it is a trap, the table, its roles
 

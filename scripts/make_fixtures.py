@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 
 import outfold
-from outfold.data.exchange import simulate_exchange
-from outfold.data.extremes import simulate_extremes
-from outfold.data.market import simulate_market
+from outfold.datasets.exchange import simulate_exchange
+from outfold.datasets.extremes import simulate_extremes
+from outfold.datasets.market import simulate_market
 from outfold.runs.run import Run
 from outfold.runs.storage import FORMAT, TRUST_ALL
 

@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
-from outfold.recipe.dataset import load_dataset
-from outfold.recipe.experiment import build_experiment
-from outfold.recipe.overrides import as_override
-from outfold.recipe.seed_search import compose_seed_search, seed_search
+from outfold.config.dataset import load_dataset
+from outfold.config.experiment import build_experiment
+from outfold.config.overrides import as_override
+from outfold.studies.seed_search.seed_search import compose_seed_search, seed_search
 from outfold.splitters.kfold import KFold
 from outfold.studies.seed_search.screen import evenest_seeds
 
@@ -38,10 +38,10 @@ def time_the_screen() -> None:
     print(f"a loop over KFold: {loop * 1e6:.0f} µs a seed, over {SEEDS_IN_THE_LOOP:,} seeds of {ROWS:,} rows")
 
     config = compose_seed_search(["dataset=file", "dataset.target=y", "model=linear"]).config
-    population = build_experiment(config, load_dataset(config, frame)).problem.population
+    dataset = build_experiment(config, load_dataset(config, frame)).dataset.dataset
     for cores in sorted({1, cpu_count()}):
         start = time.perf_counter()
-        evenest_seeds(KFold(5, 0, "none"), population, SEEDS, SEEDS // 100, cores)
+        evenest_seeds(KFold(5, 0, "none"), dataset, SEEDS, SEEDS // 100, cores)
         each = (time.perf_counter() - start) / SEEDS
         print(f"the screen on {cores} core(s): {each * 1e6:.1f} µs a seed, {loop / each:.0f} times as fast")
 

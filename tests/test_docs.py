@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from outfold.data.exchange import simulate_exchange
+from outfold.datasets.exchange import simulate_exchange
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

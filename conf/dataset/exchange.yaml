@@ -3,7 +3,7 @@ defaults:
   - file
   - _self_
 
-_target_: outfold.data.exchange.simulate_exchange
+_target_: outfold.datasets.exchange.simulate_exchange
 years: 4
 double_peaks: 0.4
 seed: 0

@@ -3,7 +3,7 @@ defaults:
   - file
   - _self_
 
-_target_: outfold.data.market.simulate_market
+_target_: outfold.datasets.market.simulate_market
 rows: 40000
 features: 130
 signal: 1.0

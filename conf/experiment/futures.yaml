@@ -9,7 +9,7 @@ defaults:
 
 task:
   forecast:
-    _target_: outfold.tasks.forecast.ForecastSettings
+    _target_: outfold.forecast.task.ForecastSettings
     size_power: 0.6  # a row's weight grows with its level to this power
     half_life: 0.35  # and halves over this share of the table's times
     max_rows: 60000  # of origins times steps, drawn by weight, for models that are not made for series

@@ -1,6 +1,6 @@
 # The features of a forecast. Each of the four families is a switch.
 futures:
-  _target_: outfold.features.futures.step.FuturesFeatures
+  _target_: outfold.forecast.futures.step.FuturesFeatures
   window: 10  # the rows that Seq2Seq's encoder reads, and the lags that other models get
   history: 80  # the rows that ARIMA reads
   settlement: true  # price moves, spreads, margins and fees

@@ -1,3 +1,3 @@
 # A forecast's baseline: the last value.
 last:
-  _target_: outfold.models.forecast.single.LastValue
+  _target_: outfold.forecast.models.single.LastValue

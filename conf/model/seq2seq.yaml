@@ -4,7 +4,7 @@ defaults:
   - _self_
 
 seq2seq:
-  _target_: outfold.models.forecast.seq2seq.Seq2Seq
+  _target_: outfold.forecast.models.seq2seq.Seq2Seq
   max_rows: 30000  # drawn by weight
   width: 48
   dropout: 0.1

@@ -6,7 +6,7 @@ import time
 import outfold
 from benchmarks.measure import OUTFOLD, Setup, measure, show
 from benchmarks.peers import MARKET
-from outfold.data.market import simulate_market
+from outfold.datasets.market import simulate_market
 
 
 def large(setup: Setup) -> None:

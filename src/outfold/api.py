@@ -13,17 +13,17 @@ import pandas as pd
 
 from outfold.data.schema import Source
 from outfold.recipe import evaluating, training
-from outfold.recipe.composing import Recipe, compose
-from outfold.recipe.overrides import as_override
-from outfold.runs.forecasting import Outlook
+from outfold.config.composing import Recipe, compose
+from outfold.config.overrides import as_override
+from outfold.forecast.request import ForecastRequest
 from outfold.runs.predictor import Predictor
 from outfold.runs.run import Run
 
 if TYPE_CHECKING:  # the studies are imported by the functions that use them, to keep `train` quick to start
-    from outfold.recipe.compare import Compared
-    from outfold.recipe.seed_search import Searched
-    from outfold.recipe.tune import Tuned
-    from outfold.studies.audit.audit import Audit
+    from outfold.studies.compare import Compared
+    from outfold.studies.seed_search.seed_search import Searched
+    from outfold.studies.tune.tune import Tuned
+    from outfold.studies.audit.checks import Audit
     from outfold.studies.explain.explanation import Explanation
     from outfold.studies.futures.analysis import Analysis
 
@@ -50,7 +50,7 @@ def predict(
 ) -> pd.DataFrame:
     """For a run, or any folder with a saved model. The last three arguments are for forecasts."""
     predictor = run.predictor if isinstance(run, Run) else Predictor.load(run)
-    return predictor.predict(table, in_sample, _warn, Outlook(since, every, future))
+    return predictor.predict(table, in_sample, _warn, ForecastRequest(since, every, future))
 
 
 def evaluate(run: RunOrFolder, table: Source, in_sample: bool = False) -> dict[str, float]:
@@ -65,19 +65,19 @@ def evaluate_holdout(run: RunOrFolder, frame: pd.DataFrame | None = None) -> dic
 
 
 def compare(runs: Sequence[RunOrFolder], overrides: Sequence[str] = ()) -> "Compared":
-    from outfold.recipe.compare import compare
+    from outfold.studies.compare import compare
 
     return compare(_on_runs("compare", runs, overrides).config)
 
 
 def blend(runs: Sequence[RunOrFolder], overrides: Sequence[str] = ()) -> Run:
-    from outfold.recipe.blend import blend
+    from outfold.studies.blend.blend import blend
 
     return blend(_on_runs("blend", runs, overrides), _warn)
 
 
 def tune(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> "Tuned":
-    from outfold.recipe.tune import tune
+    from outfold.studies.tune.tune import tune
 
     return tune(compose("tune", _words(table, overrides, dataset)), _warn, frame=_frame(table))
 
@@ -86,19 +86,19 @@ def audit(
     table: Source | None = None, overrides: Sequence[str] = (), new: Source | None = None, **dataset: Any
 ) -> "Audit":
     """`new` holds later rows, to check for drift."""
-    from outfold.recipe.auditing import audit
+    from outfold.studies.audit.audit import audit
 
     return audit(compose("audit", _words(table, overrides, dataset)), _warn, _frame(table), new)
 
 
 def seed_search(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> "Searched":
-    from outfold.recipe.seed_search import seed_search
+    from outfold.studies.seed_search.seed_search import seed_search
 
     return seed_search(compose("seed-search", _words(table, overrides, dataset)), _warn, frame=_frame(table))
 
 
 def analyze(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> "Analysis":
-    from outfold.recipe.analyze import analyze, compose_analyze
+    from outfold.studies.futures.analyze import analyze, compose_analyze
 
     return analyze(compose_analyze(_words(table, overrides, dataset)), _warn, _frame(table))
 
@@ -110,7 +110,7 @@ def explain(
     frame: pd.DataFrame | None = None,
 ) -> "Explanation":
     """Explains `new` rows, or else out-of-fold ones. A run from a DataFrame needs that `frame` again."""
-    from outfold.recipe.explaining import explain
+    from outfold.studies.explain.explain import explain
 
     return explain(_opened(run), compose("explain", overrides).config, _warn, new, frame)[0]
 

@@ -11,17 +11,17 @@ from outfold.blending.calibration import Platt
 from outfold.blending.decisions import Threshold
 from outfold.blending.diagnostics import alike_models, distribution_faults
 from outfold.blending.top_n import TopN
-from outfold.blending.votes import Goal, Votes
+from outfold.blending.predictions import Objective, Predictions
 from outfold.metrics.catalogue import find_metric
 from outfold.metrics.metric import Truth
 
 
-def goal(y, metric="mcc"):
-    return Goal("binary", find_metric(metric, "binary"), Truth(y))
+def objective(y, metric="mcc"):
+    return Objective("binary", find_metric(metric, "binary"), Truth(y))
 
 
-def votes(query=None, **scores):
-    return Votes({name: each[:, None] for name, each in scores.items()}, {}, query)
+def predictions(query=None, **scores):
+    return Predictions({name: each[:, None] for name, each in scores.items()}, {}, query)
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_chosen_weights_find_the_truth_and_are_never_negative(margins, scale, me
     first, second, y = margins
     blender = Blender(scale, method)
     blender.fit(
-        votes(good=expit(first), fair=expit(second), wrong=expit(-(first**3) - second)), goal(y, "auc")
+        predictions(good=expit(first), fair=expit(second), wrong=expit(-(first**3) - second)), objective(y, "auc")
     )
     assert list(blender.weights_.values()) == pytest.approx([0.75, 0.25, 0], abs=0.06)
 
@@ -46,17 +46,17 @@ def test_chosen_weights_find_the_truth_and_are_never_negative(margins, scale, me
 def test_a_rank_blend_orders_rows_as_the_mean_percentile_does(margins):
     first, second, y = margins
     scores, blender = (
-        votes(trees=expit(5 * first), net=expit(second / 9)),
+        predictions(trees=expit(5 * first), net=expit(second / 9)),
         Blender("rank", {"net": 3, "trees": 7}),
     )
-    blender.fit(scores, goal(y))
+    blender.fit(scores, objective(y))
     assert spearmanr(blender.apply(scores)[:, 0], 0.7 * rankdata(first) + 0.3 * rankdata(second))[0] > 0.9999
 
 
 def test_platt_equals_a_logistic_regression(margins):
     first, _, y = margins
     platt, score = Platt(), expit(first / 2 + 1)[:, None]
-    platt.fit(score, goal(y))
+    platt.fit(score, objective(y))
     expected = LogisticRegression(C=1e6).fit(logit(score), y).predict_proba(logit(score))[:, 1]
     assert platt.apply(score)[:, 0] == pytest.approx(expected, abs=0.003)
 
@@ -65,8 +65,8 @@ def test_platt_equals_a_logistic_regression(margins):
 def test_the_threshold_is_the_best_for_the_named_metric(margins, metric, reference):
     score, y = expit(margins[0][:90, None]), margins[2][:90]
     rule = Threshold()
-    rule.fit(score, votes(), goal(y, metric))
-    assert reference(y, rule.apply(score, votes())) == max(
+    rule.fit(score, predictions(), objective(y, metric))
+    assert reference(y, rule.apply(score, predictions())) == max(
         reference(y, score[:, 0] >= cut) for cut in score[:, 0]
     )
 
@@ -76,22 +76,22 @@ def test_trusting_the_probabilities_steadies_the_threshold():
     score, found = expit(rng.normal(-2, 0.4, (2000, 1))), {0.0: [], 0.7: []}
     for y in (rng.random((30, 2000)) < score[:, 0]).astype(int):
         for trust, thresholds in found.items():
-            (rule := Threshold(trust)).fit(score, votes(), goal(y))
+            (rule := Threshold(trust)).fit(score, predictions(), objective(y))
             thresholds.append(rule.threshold_)
     assert np.std(found[0.7]) < np.std(found[0.0]) / 2
 
 
 def test_top_n_overall_by_slice_and_with_ties():
     score, query = np.array([[0.9], [0.8], [0.7], [0.3], [0.2], [0.2]]), np.array([5, 5, 5, 2, 2, 2])
-    assert list(TopN(2, "all").apply(score, votes(query))) == [1, 1, 0, 0, 0, 0]
-    assert list(TopN(0.5, "all").apply(score, votes(query))) == [1, 1, 1, 0, 0, 0]
-    assert list(TopN(2, "slice").apply(score, votes(query))) == [1, 1, 0, 1, 0, 0]
-    assert list(TopN(9, "slice").apply(score, votes(query))) == [1] * 6
+    assert list(TopN(2, "all").apply(score, predictions(query))) == [1, 1, 0, 0, 0, 0]
+    assert list(TopN(0.5, "all").apply(score, predictions(query))) == [1, 1, 1, 0, 0, 0]
+    assert list(TopN(2, "slice").apply(score, predictions(query))) == [1, 1, 0, 1, 0, 0]
+    assert list(TopN(9, "slice").apply(score, predictions(query))) == [1] * 6
 
 
 def test_the_checks_flag_twins_bunching_and_a_falling_hit_rate(margins):
     first, second, y = margins
-    (twins,) = alike_models(votes(one=first, twin=first + second / 10, other=second))
+    (twins,) = alike_models(predictions(one=first, twin=first + second / 10, other=second))
     assert "one and twin" in twins and "other (" not in twins
     assert distribution_faults(expit(first), y) == []
     assert "bunch up" in distribution_faults(0.3 + first / 1000, y)[0]

@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 
 from outfold.blending.blender import Blender
-from outfold.blending.votes import Goal, Votes
+from outfold.blending.predictions import Objective, Predictions
 from outfold.metrics.catalogue import find_metric
 from outfold.metrics.metric import Truth
 
 
 def blended(y, shrinkage, **scores):
-    blender, votes = (
+    blender, predictions = (
         Blender("margin", "regress", shrinkage),
-        Votes({k: v[:, None] for k, v in scores.items()}, {}),
+        Predictions({k: v[:, None] for k, v in scores.items()}, {}),
     )
-    blender.fit(votes, Goal("regression", find_metric("mse", "regression"), Truth(y)))
-    return blender.weights_, np.mean((blender.apply(votes)[:, 0] - y) ** 2)
+    blender.fit(predictions, Objective("regression", find_metric("mse", "regression"), Truth(y)))
+    return blender.weights_, np.mean((blender.apply(predictions)[:, 0] - y) ** 2)
 
 
 def test_shrinkage_evens_out_good_models_and_gives_a_poor_one_nothing():

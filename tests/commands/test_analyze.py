@@ -3,7 +3,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from outfold.data.exchange import simulate_exchange
+from outfold.datasets.exchange import simulate_exchange
 
 ROLES = [
     "dataset=file",

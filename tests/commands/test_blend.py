@@ -39,7 +39,7 @@ def test_it_equals_a_run_that_trained_both(blend, home, make_table):
     blended, both, fresh = blend("trees", "line"), outfold.load(home / "both"), make_table(50, seed=1)
     pd.testing.assert_frame_equal(blended.oof, both.oof)
     pd.testing.assert_frame_equal(blended.predict(fresh), both.predict(fresh))
-    assert blended.validation.assessment.by_seed == both.validation.assessment.by_seed
+    assert blended.validation.by_seed == both.validation.by_seed
     assert (blended.metrics["fits_trained"], blended.metrics["fits_reused"]) == (0, 15)
     assert outfold.evaluate_holdout(blended)["mcc"] == outfold.evaluate_holdout(both)["mcc"]
 
@@ -56,9 +56,9 @@ def test_runs_may_share_model_names_and_differ_in_features(blend, home, make_tab
 def test_a_blend_can_be_blended_and_compared(blend, cli, home, make_table):
     blend("blind", "line", to="inner")
     outer = blend("inner", "line", "trees", words=["tracking=none", "metric=auc", "decision=threshold"])
-    assert list(outer.validation.assessment.by_model) == ["linear", "linear_2", "linear_3", "lightgbm"]
-    assert outer.info.metric_name == "auc" and outer.predictor.head.decision.trust == 0
-    assert outer.predictor.head.blender.scale == outer.config["blender"]["scale"] == "rank"
+    assert list(outer.validation.by_model) == ["linear", "linear_2", "linear_3", "lightgbm"]
+    assert outer.info.metric_name == "auc" and outer.predictor.post_processing.decision.trust == 0
+    assert outer.predictor.post_processing.blender.scale == outer.config["blender"]["scale"] == "rank"
     assert len(outer.predict(make_table(5))) == 5
     printed = cli("compare", f"runs=[{home / 'blind'},out]")
     assert "better" in printed and "2 runs have been tried" in printed

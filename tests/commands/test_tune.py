@@ -5,12 +5,12 @@ import pytest
 
 import outfold
 from outfold.paths import CONF
-from outfold.recipe.composing import compose
-from outfold.recipe.dataset import load_dataset
-from outfold.recipe.experiment_file import experiment_text
-from outfold.recipe.space import space_of, with_settings
-from outfold.recipe.training import without_plumbing
-from outfold.recipe.tune import tune
+from outfold.config.composing import compose
+from outfold.config.dataset import load_dataset
+from outfold.studies.tune.experiment_file import experiment_text
+from outfold.studies.tune.space import space_of, with_settings
+from outfold.studies.train import without_plumbing
+from outfold.studies.tune.tune import tune
 from outfold.splitters.holdout import set_aside
 
 QUICK = ["tracking=none", "engine.cores=1"]

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from outfold.data.calendar import Calendar
+from outfold.forecast.calendar import Calendar
 
 
 @pytest.mark.parametrize(

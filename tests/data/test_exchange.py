@@ -1,6 +1,6 @@
 import pandas as pd
 
-from outfold.data.exchange import simulate_exchange
+from outfold.datasets.exchange import simulate_exchange
 
 
 def test_contracts_are_born_roll_and_expire():

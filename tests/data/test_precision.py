@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from outfold.data.files import ReadOptions
-from outfold.data.panel import Panel
+from outfold.forecast.panel import Panel
 from outfold.data.roles import Roles
 from outfold.data.schema import load_table
 

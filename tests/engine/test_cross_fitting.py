@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import matthews_corrcoef
 
-from outfold.blending.votes import Goal
-from outfold.engine.assessment import assess
+from outfold.blending.predictions import Objective
+from outfold.engine.scoring import assess
 from outfold.metrics.classification import MCC
 
 
@@ -32,15 +32,15 @@ def with_labels_flipped(oof, rows):
 
 
 def learned_by_fold(validation, oof):
-    heads = oof.cross_fit(validation.assessment.head, oof.votes, Goal("binary", MCC, oof.truth))
+    by_fold = oof.cross_fit(validation.post_processing, oof.predictions, Objective("binary", MCC, oof.truth))
     return {
         fold: (
-            head.blender.weights_,
-            head.calibrator.slope_,
-            *head.calibrator.offset_,
-            head.decision.threshold_,
+            post_processing.blender.weights_,
+            post_processing.calibrator.slope_,
+            *post_processing.calibrator.offset_,
+            post_processing.decision.threshold_,
         )
-        for fold, head in heads.items()
+        for fold, post_processing in by_fold.items()
     }
 
 
@@ -54,11 +54,11 @@ def test_a_folds_weights_calibration_and_threshold_ignore_its_labels(runs, kind,
     assert all(old != new for old, new in zip(before[4], after[4], strict=True))  # each does read labels
 
     scored, own = (
-        assess(changed, validation.assessment.head, validation.task, MCC),
+        assess(changed, validation.post_processing, validation.task, MCC),
         oof.fold[oof.validated] == fold,
     )
-    assert np.array_equal(scored.score[own], validation.assessment.score[own])
-    assert np.array_equal(scored.prediction[own], validation.assessment.prediction[own])
+    assert np.array_equal(scored.score[own], validation.score[own])
+    assert np.array_equal(scored.prediction[own], validation.prediction[own])
 
 
 def test_with_a_time_they_also_ignore_later_and_overlapping_labels(runs):
@@ -99,4 +99,4 @@ def test_the_saved_folds_are_pooled_in_log_odds(train, make_table):
         [member.outputs(member.pipeline.transform(table))["lightgbm"] for member in ensemble.members], float
     )
     odds = np.prod(each / (1 - each), axis=0) ** (1 / len(each))
-    assert ensemble.votes(table).scores["lightgbm"] == pytest.approx(odds / (1 + odds), rel=1e-4)
+    assert ensemble.predictions(table).scores["lightgbm"] == pytest.approx(odds / (1 + odds), rel=1e-4)

@@ -9,9 +9,9 @@ from sklearn.preprocessing import TargetEncoder
 import outfold
 from outfold.features.cross_fitting import RoleDependence, inner_splits
 from outfold.features.raw import Raw
-from outfold.recipe.composing import compose
-from outfold.recipe.dataset import load_dataset
-from outfold.recipe.experiment import build_experiment
+from outfold.config.composing import compose
+from outfold.config.dataset import load_dataset
+from outfold.config.experiment import build_experiment
 from outfold.studies.audit.steps import check_steps
 
 MEAN, FREQUENCY = "shop (target mean)", "shop (frequency)"
@@ -32,15 +32,15 @@ def shops(rows, count, seed=0):
     return frame.assign(y=(rng.random(rows) < rate[shop]).astype(int))
 
 
-def problem_of(frame, *overrides):
+def dataset_of(frame, *overrides):
     config = compose("train", ["dataset=file", "dataset.target=y", "model=linear", *overrides]).config
-    return build_experiment(config, load_dataset(config, frame)).problem
+    return build_experiment(config, load_dataset(config, frame)).dataset
 
 
-def encoded(problem, train, flipped=()):
-    targets = problem.weighted_targets(train)
+def encoded(dataset, train, flipped=()):
+    targets = dataset.weighted_targets(train)
     y = np.where(np.isin(train, flipped)[:, None], 1 - targets.y, targets.y)
-    pipeline, features = problem.pipeline.fit_transform(problem.table, replace(targets, y=y), train)
+    pipeline, features = dataset.pipeline.fit_transform(dataset.table, replace(targets, y=y), train)
     return pipeline, pd.DataFrame(features.values, columns=features.names)
 
 
@@ -57,17 +57,17 @@ def test_thousands_of_shops_score_as_well_as_plain_target_encoding(train):
 def test_no_label_reaches_a_row_that_could_not_know_it(roles, monkeypatch):
     monkeypatch.setattr(Raw, "sample_rows", 300)  # so that the later steps are fitted on a sample
     frame, train = shops(1500, 50), np.arange(1200)
-    problem = problem_of(frame, "features=encodings", *roles)
-    pipeline, before = encoded(problem, train)
+    dataset = dataset_of(frame, "features=encodings", *roles)
+    pipeline, before = encoded(dataset, train)
     for row in (100, 707):
-        moved = before[MEAN].fillna(9) != encoded(problem, train, [row])[1][MEAN].fillna(9)
+        moved = before[MEAN].fillna(9) != encoded(dataset, train, [row])[1][MEAN].fillna(9)
         barred = frame.index == row
         if "dataset.group=g" in roles:
             barred |= frame["g"] == frame["g"][row]
         if "dataset.time=t" in roles:
-            barred |= frame["t"] <= frame["t"][row] + problem.structure.gap
+            barred |= frame["t"] <= frame["t"][row] + dataset.constraints.gap
         assert moved[train].any() and not (moved & barred)[train].any()
-    saved = pipeline.transform(problem.table.take(np.arange(1200, 1500)))
+    saved = pipeline.transform(dataset.table.take(np.arange(1200, 1500)))
     np.testing.assert_array_equal(saved.values, before[1200:])
 
 
@@ -95,7 +95,7 @@ def test_the_values_are_shrunk_means_and_shares_of_the_training_rows():
     frame = shops(6000, 300)
     frame.loc[5990:, "shop"] = ["new"] * 5 + [None] * 5
     known, held = frame[:5000], frame[5000:5990]
-    features = encoded(problem_of(frame), np.arange(5000))[1]
+    features = encoded(dataset_of(frame), np.arange(5000))[1]
     plain = TargetEncoder().fit(known[["shop"]], known["y"]).transform(held[["shop"]])[:, 0]
     assert features[MEAN][held.index].to_numpy() == pytest.approx(plain - known["y"].mean(), abs=0.06)
     shares = held["shop"].map(known["shop"].value_counts(normalize=True))
@@ -106,7 +106,7 @@ def test_the_values_are_shrunk_means_and_shares_of_the_training_rows():
 def test_each_class_gets_a_mean_and_few_categories_get_none():
     frame = shops(900, 40)
     frame["y"] = frame["shop"].map(lambda shop: "abc"[int(shop[1:]) % 3])
-    features = encoded(problem_of(frame.assign(few=frame["shop"].str[-1] + "x")), np.arange(800))[1]
+    features = encoded(dataset_of(frame.assign(few=frame["shop"].str[-1] + "x")), np.arange(800))[1]
     assert features.filter(like="(target mean").to_numpy().argmax(axis=1).tolist() == [
         "abc".index(each) for each in frame["y"]
     ]
@@ -115,7 +115,7 @@ def test_each_class_gets_a_mean_and_few_categories_get_none():
 
 @pytest.mark.parametrize("roles", ROLES)
 def test_the_step_passes_the_audit(roles):
-    assert check_steps(problem_of(shops(3000, 300), *roles)) == []
+    assert check_steps(dataset_of(shops(3000, 300), *roles)) == []
 
 
 def test_explain_credits_the_source_column(train):

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from outfold.data.exchange import simulate_exchange
-from outfold.data.panel import Panel
-from outfold.recipe.composing import compose
-from outfold.recipe.dataset import load_dataset
-from outfold.recipe.experiment import build_experiment
+from outfold.datasets.exchange import simulate_exchange
+from outfold.forecast.panel import Panel
+from outfold.config.composing import compose
+from outfold.config.dataset import load_dataset
+from outfold.config.experiment import build_experiment
 
 FAMILIES = ("settlement", "market", "customers", "contract")
 
@@ -18,15 +18,15 @@ def exchange():
     )
 
 
-def problem_of(frame, *overrides):
+def dataset_of(frame, *overrides):
     config = compose("train", ["experiment=futures", "model=last", *overrides]).config
-    return build_experiment(config, load_dataset(config, frame)).problem
+    return build_experiment(config, load_dataset(config, frame)).dataset
 
 
 def features_of(frame, *overrides):
-    problem = problem_of(frame, *overrides)
+    dataset = dataset_of(frame, *overrides)
     early = np.flatnonzero(frame["date"] < "2020-07-01")
-    return problem.pipeline.fit_transform(problem.table, problem.targets.take(early), early)[1]
+    return dataset.pipeline.fit_transform(dataset.table, dataset.targets.take(early), early)[1]
 
 
 @pytest.mark.parametrize("origin", ["2020-09-18", "2020-12-24"])
@@ -73,18 +73,18 @@ def test_only_columns_known_in_advance_show_their_future(exchange):
 
 
 def test_analogues_foresee_a_roll(exchange):
-    problem, features = problem_of(exchange), features_of(exchange)
+    dataset, features = dataset_of(exchange), features_of(exchange)
     expected = features.values[:, features.names.index("analogues by expiry: open_interest at step 5")]
     rolling = (
         (exchange["date"] > "2020-09-01")
         & (exchange["open_interest"] > 5000)
-        & ~np.isnan(problem.targets.y[:, -1])
+        & ~np.isnan(dataset.targets.y[:, -1])
     )
-    assert np.corrcoef(expected[rolling], problem.targets.y[rolling, -1])[0, 1] > 0.95
+    assert np.corrcoef(expected[rolling], dataset.targets.y[rolling, -1])[0, 1] > 0.95
 
 
 def test_the_panel_equals_pandas(exchange):
-    panel, by_contract = Panel(problem_of(exchange).table), exchange.groupby("contract")["volume"]
+    panel, by_contract = Panel(dataset_of(exchange).table), exchange.groupby("contract")["volume"]
     filled = by_contract.ffill().fillna(0)
     rolling = filled.groupby(exchange["contract"]).transform(
         lambda each: each.rolling(7, min_periods=1).mean()

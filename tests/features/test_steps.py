@@ -3,22 +3,22 @@ import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
 
-from outfold.data.market import simulate_market
+from outfold.datasets.market import simulate_market
 from outfold.features import pipeline
 from outfold.features.blocks import Blocks
 from outfold.features.raw import Raw
 from outfold.features.slices import Slices
-from outfold.recipe.composing import compose
-from outfold.recipe.dataset import load_dataset
-from outfold.recipe.experiment import build_experiment
+from outfold.config.composing import compose
+from outfold.config.dataset import load_dataset
+from outfold.config.experiment import build_experiment
 
 
 def features_of(frame, *overrides, train=None):
     """Fitted on the `train` rows, by default all with a target."""
     config = compose("train", ["dataset=file", "dataset.target=y", "model=linear", *overrides]).config
-    problem = build_experiment(config, load_dataset(config, frame)).problem
-    train = problem.rows if train is None else train
-    _, features = problem.pipeline.fit_transform(problem.table, problem.weighted_targets(train), train)
+    dataset = build_experiment(config, load_dataset(config, frame)).dataset
+    train = dataset.rows if train is None else train
+    _, features = dataset.pipeline.fit_transform(dataset.table, dataset.weighted_targets(train), train)
     output = pd.DataFrame(features.values, columns=features.names)
     output.attrs["block"] = {column.name: column.block for column in features.columns}
     return output

@@ -6,9 +6,9 @@ from outfold.data.table import Column, Features, Targets
 from outfold.errors import UserError
 from outfold.metrics.metric import Truth
 from outfold.models.column_settings import by_name, by_position, made_from
-from outfold.models.model import FoldData, Stop
-from outfold.recipe.composing import compose
-from outfold.recipe.objects import build
+from outfold.models.model import FoldData, StoppingSplit
+from outfold.config.composing import compose
+from outfold.config.objects import build
 
 TWO_FOLDS = "splitter.folds=2"
 
@@ -26,10 +26,10 @@ def fitted(name, settings, task="regression"):
     words = [f"model={name}", *(f"model.{name}.{each}" for each in ["rounds=150", *settings.split()])]
     model = build(compose("train", words).config["model"][name], name)
     model.check(targets)
-    train, held = np.arange(400), np.arange(400, 600)
-    parts = (part.take(rows) for rows in (train, held) for part in (features, targets))
-    trace = model.fit(FoldData(*parts, (Stop(held - 400, held - 400),)), seed=0)
-    return model, trace, np.abs(model.predict(features.take(held)) - trace.held_output).max()
+    train, evaluated = np.arange(400), np.arange(400, 600)
+    parts = (part.take(rows) for rows in (train, evaluated) for part in (features, targets))
+    trace = model.fit(FoldData(*parts, (StoppingSplit(evaluated - 400, evaluated - 400),)), seed=0)
+    return model, trace, np.abs(model.predict(features.take(evaluated)) - trace.eval_output).max()
 
 
 @pytest.mark.parametrize("task", ["regression", "binary"])
@@ -88,7 +88,7 @@ def test_a_category_that_decides_the_target_is_split_on(train, rows, levels, fea
     models = ["lightgbm", "extra_trees"]
     settings = [f"model.{name}.rounds=120" for name in models]
     run = train(frame, "model=[lightgbm,extra_trees]", f"features={features}", "splitter.folds=4", *settings)
-    assert min(run.validation.assessment.by_model.values()) > 0.95
+    assert min(run.validation.by_model.values()) > 0.95
 
 
 @pytest.mark.parametrize("name, key", [("lightgbm", "mc"), ("xgboost", "monotone_constraints")])

@@ -5,9 +5,9 @@ from sklearn import svm
 
 from outfold.data.table import Column, Features, Targets
 from outfold.metrics.metric import Truth
-from outfold.models.forecast.inputs import draw
-from outfold.models.forecast.single import Arima, run_forward
-from outfold.models.forecast.svr import SVR
+from outfold.forecast.models.inputs import draw
+from outfold.forecast.models.single import Arima, run_forward
+from outfold.forecast.models.svr import SVR
 from outfold.models.model import FoldData
 
 

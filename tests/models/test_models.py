@@ -11,7 +11,7 @@ ALL = [f"model=[{','.join(MODELS)}]", "splitter.folds=2", "model.forest.trees=20
 @pytest.mark.parametrize("task, least", [("binary", 0.5), ("multiclass", 0.35), ("regression", 0.6)])
 def test_every_model_learns_every_task_and_copes_with_odd_rows(train, make_table, task, least):
     run = train(make_table(500, task), *ALL, *(["metric=r2"] if task == "regression" else []))
-    assert min(run.validation.assessment.by_model.values()) > least
+    assert min(run.validation.by_model.values()) > least
     new = make_table(300, task, seed=1)
     assert outfold.evaluate(run.folder, new)[run.info.metric_name] > least
     odd = new.head(4).assign(colour=["purple", None, "red", "red"], a=[0, np.nan, np.inf, -1e300])
@@ -68,7 +68,7 @@ def test_the_ways_to_aim_at_mcc(train, make_table, setting):
         train(make_table(), *overrides, *extra) for extra in ([], [f"model.{m}.{setting}" for m in models])
     )
     # Pearson's gradient ignores the margins' scale, so its first steps are too long for a strong signal.
-    assert min(run.validation.assessment.by_model.values()) > (0.3 if "pearson" in setting else 0.45)
+    assert min(run.validation.by_model.values()) > (0.3 if "pearson" in setting else 0.45)
     assert (plain.oof[models] != run.oof[models]).any().all()
     if "scale_pos_weight" in setting:  # the shift that the weighting causes is taken off again
         assert run.oof[models].mean().to_numpy() == pytest.approx(run.oof["y"].mean(), abs=0.13)
@@ -80,7 +80,7 @@ def test_a_robust_loss_resists_outliers(train, make_table, loss):
     frame.loc[::20, "y"] += 60
     overrides = ["model=[lightgbm,xgboost,mlp]", "splitter.folds=2", "metric=mae", "model.mlp.epochs=12"]
     squared, robust = (
-        train(frame, *overrides, f"task.loss={each}").validation.assessment for each in ("squared", loss)
+        train(frame, *overrides, f"task.loss={each}").validation for each in ("squared", loss)
     )
     assert all(robust.by_model[name] < squared.by_model[name] for name in robust.by_model)
 
@@ -106,7 +106,7 @@ def test_ordinal_probabilities_never_cross_and_blend(train, make_table):
     above = member.models["ordinal"][0].probabilities(member.pipeline.transform(features))
     assert above.shape == (200, 8)
     assert (np.diff(above, axis=1) <= 0).all()
-    assert run.validation.assessment.by_model["ordinal"] > 0.55
+    assert run.validation.by_model["ordinal"] > 0.55
 
 
 @pytest.mark.parametrize(

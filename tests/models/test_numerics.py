@@ -11,8 +11,8 @@ from outfold.models.losses import PairwiseGradients, pearson_gradients
 from outfold.models.model import FoldData
 from outfold.models.nets.loop import drop_blocks
 from outfold.models.nets.objective import contrastive_loss
-from outfold.models.rank_gauss import RankGauss
-from outfold.models.signal import tree_capacity
+from outfold.numerics.rank_gauss import RankGauss
+from outfold.models.auto_parameters import tree_capacity
 
 
 def fold_data(x, y):

@@ -17,7 +17,7 @@ from outfold.metrics.metric import Truth
 from outfold.models.dense import DenseEncoder
 from outfold.models.model import FoldData
 from outfold.models.own_scale import OwnScale
-from outfold.models.signal import strength
+from outfold.models.auto_parameters import strength
 
 
 def table_of(x):

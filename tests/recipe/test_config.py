@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from outfold.commands.usage import COMMANDS
-from outfold.recipe.composing import compose
-from outfold.recipe.overrides import as_override
+from outfold.config.composing import compose
+from outfold.config.overrides import as_override
 
 SMALL = ["dataset.rows=500", "dataset.features=4", "tracking=none", "engine.cores=1"]
 

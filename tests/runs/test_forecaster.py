@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import outfold
-from outfold.data.exchange import simulate_exchange
+from outfold.datasets.exchange import simulate_exchange
 from outfold.errors import UserError
 
 ROLES = {"target": ["volume", "open_interest"], "time": "date", "series": "contract"}
@@ -41,7 +41,7 @@ def shops(days=120):
 
 
 def test_the_models_and_their_fusion_beat_the_last_value(run):
-    by_model = run.validation.assessment.by_model
+    by_model = run.validation.by_model
     assert list(by_model) == ["last", "arima", "svr", "seq2seq", "lightgbm", "xgboost"]
     assert by_model["last"] == pytest.approx(run.metrics["accuracy_last"])
     assert min(by_model[name] for name in ("svr", "seq2seq", "lightgbm", "xgboost")) > by_model["last"] + 0.03
@@ -119,18 +119,18 @@ def test_evaluate_and_the_holdout_read_earlier_rows_as_history(train, exchange):
 
 
 def test_no_training_label_lies_after_a_validation_origin(exchange):
-    from outfold.recipe.composing import compose
-    from outfold.recipe.dataset import load_dataset
-    from outfold.recipe.experiment import build_experiment
+    from outfold.config.composing import compose
+    from outfold.config.dataset import load_dataset
+    from outfold.config.experiment import build_experiment
 
     gappy = exchange.sample(frac=0.5, random_state=0).sort_index().reset_index(drop=True)
     config = compose("train", ["experiment=futures"]).config
     experiment = build_experiment(config, load_dataset(config, gappy))
     dates = gappy.groupby("contract")["date"]
     last_label = dates.shift(-5).fillna(dates.transform("max"))
-    for fold in experiment.problem.folds(experiment.splitter):
-        assert last_label[fold.train].max() < gappy["date"][fold.watch].min()
-        assert last_label[fold.watch].max() < gappy["date"][fold.valid].min()
+    for fold in experiment.dataset.folds(experiment.splitter):
+        assert last_label[fold.train].max() < gappy["date"][fold.stopping].min()
+        assert last_label[fold.stopping].max() < gappy["date"][fold.valid].min()
 
 
 def test_known_columns_come_from_the_future_file(train, cli):
@@ -220,6 +220,6 @@ def test_a_table_that_is_no_set_of_series_is_refused(train, change, roles, messa
         ({"every": 2}, "needs since"),
     ],
 )
-def test_impossible_origins_are_refused(run, exchange, outlook, message):
+def test_impossible_origins_are_refused(run, exchange, request, message):
     with pytest.raises(UserError, match=message):
-        outfold.predict(run, exchange, **outlook)
+        outfold.predict(run, exchange, **request)

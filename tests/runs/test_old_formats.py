@@ -15,7 +15,7 @@ import pytest
 from sklearn.metrics import matthews_corrcoef, mean_squared_error
 
 import outfold
-from outfold.recipe.keys import flatten
+from outfold.config.keys import flatten
 from outfold.report.run_report import write_report
 from outfold.runs import parts, storage, upgrades
 from outfold.runs.encoding import Encoded
@@ -127,7 +127,7 @@ def test_a_released_run_is_compared_blended_evaluated_and_explained(archive):
 def test_a_released_run_blends_with_a_new_one(version, train):
     old = fixture(version, "selection")
     new = train("table.parquet", "model=linear", "splitter=stratified", "splitter.folds=2", id="key")
-    weights = {"lightgbm": 0, "mlp": 0, "linear": 0} | old.predictor.head.blender.weights_
+    weights = {"lightgbm": 0, "mlp": 0, "linear": 0} | old.predictor.post_processing.blender.weights_
     given = f"blender.weights={json.dumps(weights)}".replace('"', "")
     blend = outfold.blend([old, new], ["tracking=none", given])
     assert blend.oof["linear"].equals(new.oof["linear"]) and blend.oof["mlp"].equals(old.oof["mlp"])

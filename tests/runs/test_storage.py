@@ -14,7 +14,7 @@ from torch import nn
 
 import outfold
 from outfold import UserError
-from outfold.recipe.training import without_plumbing
+from outfold.studies.train import without_plumbing
 from outfold.runs import storage
 
 Point = collections.namedtuple("Point", "x y")

@@ -7,9 +7,9 @@ from scipy.signal import lfilter
 
 import outfold
 from outfold import UserError
-from outfold.recipe.composing import compose
-from outfold.recipe.dataset import load_dataset
-from outfold.recipe.experiment import build_experiment
+from outfold.config.composing import compose
+from outfold.config.dataset import load_dataset
+from outfold.config.experiment import build_experiment
 
 
 def experiment_of(frame, *overrides):
@@ -43,9 +43,9 @@ def as_dates(day):
 def sides(fold):
     """Each pair of row sets of which the first informs the second."""
     judged = [
-        (fold.held[stop.judges], np.intersect1d(fold.held[stop.scored], fold.valid)) for stop in fold.stops
+        (fold.evaluated[stop.stopping_rows], np.intersect1d(fold.evaluated[stop.scored], fold.valid)) for stop in fold.stops
     ]
-    return [(fold.train, fold.held), *judged]
+    return [(fold.train, fold.evaluated), *judged]
 
 
 SPELLINGS = {
@@ -77,7 +77,7 @@ def test_a_shuffled_panel_walks_forward_with_a_gap_as_long_as_its_labels(spellin
 def test_series_that_no_column_names_are_followed_by_their_features():
     frame = shuffled(panel().drop(columns="stock"))
     assert found(frame) == [("time", "day")]
-    assert 10 <= experiment_of(frame, "dataset.time=day", "dataset.horizon=1").problem.structure.gap <= 20
+    assert 10 <= experiment_of(frame, "dataset.time=day", "dataset.horizon=1").dataset.constraints.gap <= 20
 
 
 def test_bars_in_the_files_order_are_cut_into_purged_stretches():
@@ -202,7 +202,7 @@ def test_the_gap_covers_the_labels_however_the_horizon_is_given(horizon):
         day[later].min() - day[earlier].max() for fold in experiment.folds for earlier, later in sides(fold)
     ]
     assert min(gaps) >= 20 and max(gaps) <= (40 if horizon.isdigit() else 21)
-    assert "end" not in experiment.problem.table.features.names
+    assert "end" not in experiment.dataset.table.features.names
 
 
 def test_a_right_horizon_and_a_target_that_its_features_explain_keep_their_gap():

@@ -4,22 +4,22 @@ import pytest
 from sklearn.model_selection import KFold
 
 from outfold import UserError
-from outfold.recipe.composing import compose
-from outfold.recipe.dataset import load_dataset
-from outfold.recipe.experiment import build_experiment
+from outfold.config.composing import compose
+from outfold.config.dataset import load_dataset
+from outfold.config.experiment import build_experiment
 
 
 def folds_of(frame, *overrides):
     config = compose("train", ["dataset=file", "dataset.target=y", "model=linear", *overrides]).config
     experiment = build_experiment(config, load_dataset(config, frame))
-    return experiment.problem.folds(experiment.splitter)
+    return experiment.dataset.folds(experiment.splitter)
 
 
 def parts_of(fold):
     """Each pair of row sets of which the first informs the second."""
-    pairs = [(fold.train, fold.held)]
+    pairs = [(fold.train, fold.evaluated)]
     for stop in fold.stops:
-        pairs.append((fold.held[stop.judges], np.intersect1d(fold.held[stop.scored], fold.valid)))
+        pairs.append((fold.evaluated[stop.stopping_rows], np.intersect1d(fold.evaluated[stop.scored], fold.valid)))
     return pairs
 
 
@@ -74,7 +74,7 @@ def test_sliding_by_step(make_table):
     settings = ["splitter.step=25", "splitter.window=30", "splitter.start=0.5", "splitter.gap=4"]
     folds = folds_of(frame, "dataset.time=t", "splitter=walk_forward", *settings)
     spans = [
-        [frame["t"][rows].iloc[end] for rows, end in ((f.train, 0), (f.watch, -1), (f.valid, 0))]
+        [frame["t"][rows].iloc[end] for rows, end in ((f.train, 0), (f.stopping, -1), (f.valid, 0))]
         for f in folds
     ]
     assert spans == [[16, 45, 50], [41, 70, 75]]

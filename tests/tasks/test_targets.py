@@ -141,7 +141,7 @@ def test_every_default_model_trains_with_a_class_of_one_row(train, make_table):
     frame = make_table(300, "multiclass")
     frame.loc[7, "y"] = "lone"
     run = train(frame, "model=auto", "splitter.folds=2")
-    assert min(run.validation.assessment.by_model.values()) > 0.3
+    assert min(run.validation.by_model.values()) > 0.3
     assert any("'lone' cannot be validated" in note and "1 of 2 folds" in note for note in run.info.notes)
     scores = run.predict(make_table(200, seed=1))
     assert "lone" not in set(scores["prediction"]) and scores["score_lone"].mean() < 0.02

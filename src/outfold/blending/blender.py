@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from outfold.blending.calibration import log_odds, probability_of
-from outfold.blending.votes import Goal, Votes
+from outfold.blending.predictions import Objective, Predictions
 from outfold.blending.weighting import as_outputs, regress, search, shrink, squared_error
 from outfold.errors import UserError, nearest
 
@@ -50,34 +50,34 @@ class Blender:
         if (given := self._fixed(models)).min() < 0 or not given.sum():
             raise UserError(f"blender.weights={self.weights} must be 0 or more, and not all 0.")
 
-    def fit(self, votes: Votes, goal: Goal) -> None:
-        models, scores = list(votes.scores), _stack(votes.scores)
-        self.task_, weights = goal.task, np.full(len(models), 1 / len(models))
+    def fit(self, predictions: Predictions, objective: Objective) -> None:
+        models, scores = list(predictions.scores), _stack(predictions.scores)
+        self.task_, weights = objective.task, np.full(len(models), 1 / len(models))
         if len(models) > 1:
             if self.scale == "rank":
                 self.quantiles_ = np.quantile(scores, _LEVELS, axis=0)
-            weights = self._choose(models, self._to_scale(scores), goal)
+            weights = self._choose(models, self._to_scale(scores), objective)
         self.weights_ = dict(zip(models, (weights / weights.sum()).tolist(), strict=True))
 
-    def apply(self, votes: Votes) -> np.ndarray:
-        scores = _stack({name: votes.scores[name] for name in self.weights_})
+    def apply(self, predictions: Predictions) -> np.ndarray:
+        scores = _stack({name: predictions.scores[name] for name in self.weights_})
         if len(self.weights_) == 1:
             return scores[:, :, 0]
         return self._from_scale(self._to_scale(scores) @ np.array(list(self.weights_.values())))
 
-    def _choose(self, models: list[str], scaled: np.ndarray, goal: Goal) -> np.ndarray:
+    def _choose(self, models: list[str], scaled: np.ndarray, objective: Objective) -> np.ndarray:
         if self.weights == "even":
             return np.full(len(models), 1 / len(models))
         if self.weights == "search":
-            chosen = search(len(models), lambda weights: goal.merit(self._from_scale(scaled @ weights)))
+            chosen = search(len(models), lambda weights: objective.signed_value(self._from_scale(scaled @ weights)))
         elif self.weights == "regress":
-            chosen = regress(scaled, goal.truth.target, logistic=self._is_log_odds)
+            chosen = regress(scaled, objective.truth.target, logistic=self._is_log_odds)
         else:
             return self._fixed(models)
         if not self.shrinkage:
             return chosen
         # Class scores are calibrated after the blend, so their scale is no fault.
-        y, classes = as_outputs(goal.truth.target, scaled.shape[1]), self.task_ in _CLASSES
+        y, classes = as_outputs(objective.truth.target, scaled.shape[1]), self.task_ in _CLASSES
         return shrink(
             chosen,
             self.shrinkage,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from outfold.blending.votes import Goal
+from outfold.blending.predictions import Objective
 from outfold.models.losses import logit, sigmoid, softmax
 
 # Even on pure noise, calibration must keep the order of the scores.
@@ -15,7 +15,7 @@ _LEAST_SLOPE = 0.05
 class Calibrator:
     """Leaves scores as they are. Tasks whose scores need more give a subclass."""
 
-    def fit(self, score: np.ndarray, goal: Goal) -> None:
+    def fit(self, score: np.ndarray, objective: Objective) -> None:
         pass
 
     def apply(self, score: np.ndarray) -> np.ndarray:
@@ -29,8 +29,8 @@ class Platt(Calibrator):
     slope_: float = field(init=False, repr=False)
     offset_: np.ndarray = field(init=False, repr=False)
 
-    def fit(self, score: np.ndarray, goal: Goal) -> None:
-        target, outputs = goal.truth.target, score.shape[1]
+    def fit(self, score: np.ndarray, objective: Objective) -> None:
+        target, outputs = objective.truth.target, score.shape[1]
         y = target[:, None] if outputs == 1 else np.eye(outputs)[target]
         slopes, self.offset_ = fit_logistic(log_odds(score)[:, :, None], y, _LEAST_SLOPE)
         self.slope_ = float(slopes[0])

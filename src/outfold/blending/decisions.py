@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from outfold.blending.votes import Goal, Votes
+from outfold.blending.predictions import Objective, Predictions
 from outfold.metrics.catalogue import built_in_metric
 from outfold.metrics.classification import MCC
 
@@ -18,22 +18,22 @@ class Decision:
         """Whether a row's prediction depends on no other row."""
         return True
 
-    def check(self, advisers: list[str], goal: Goal) -> None:
+    def check(self, auxiliary_models: list[str], objective: Objective) -> None:
         """Raise a UserError, before any training, if the rule lacks something."""
 
-    def fit(self, score: np.ndarray, votes: Votes, goal: Goal) -> None:
+    def fit(self, score: np.ndarray, predictions: Predictions, objective: Objective) -> None:
         pass
 
-    def apply(self, score: np.ndarray, votes: Votes) -> np.ndarray:
+    def apply(self, score: np.ndarray, predictions: Predictions) -> np.ndarray:
         """One class code or number a row."""
         raise NotImplementedError
 
-    def marks(self, score: np.ndarray, votes: Votes) -> dict[str, np.ndarray]:
+    def marks(self, score: np.ndarray, predictions: Predictions) -> dict[str, np.ndarray]:
         """Output columns beside the prediction."""
         return {}
 
-    def figures(
-        self, score: np.ndarray, prediction: np.ndarray, goal: Goal, units: np.ndarray
+    def metrics(
+        self, score: np.ndarray, prediction: np.ndarray, objective: Objective, units: np.ndarray
     ) -> dict[str, float]:
         """For metrics.json: what was learned, and what the cross-fitted `prediction` gained by it."""
         return {}
@@ -43,7 +43,7 @@ class Decision:
 class AsScored(Decision):
     tasks = ("regression",)
 
-    def apply(self, score: np.ndarray, votes: Votes) -> np.ndarray:
+    def apply(self, score: np.ndarray, predictions: Predictions) -> np.ndarray:
         return score[:, 0]
 
 
@@ -51,7 +51,7 @@ class AsScored(Decision):
 class MostLikely(Decision):
     tasks = ("multiclass",)
 
-    def apply(self, score: np.ndarray, votes: Votes) -> np.ndarray:
+    def apply(self, score: np.ndarray, predictions: Predictions) -> np.ndarray:
         return score.argmax(axis=1)
 
 
@@ -71,24 +71,24 @@ class Threshold(Decision):
     metric: str | None = None
     threshold_: float = field(init=False, repr=False)
 
-    def check(self, advisers: list[str], goal: Goal) -> None:
+    def check(self, auxiliary_models: list[str], objective: Objective) -> None:
         if self.metric is not None:
-            built_in_metric(self.metric, goal.task).check(goal.truth)
+            built_in_metric(self.metric, objective.task).check(objective.truth)
 
-    def fit(self, score: np.ndarray, votes: Votes, goal: Goal) -> None:
-        metric = goal.metric if goal.metric.uses == "prediction" else MCC
+    def fit(self, score: np.ndarray, predictions: Predictions, objective: Objective) -> None:
+        metric = objective.metric if objective.metric.uses == "prediction" else MCC
         if self.metric is not None:
-            metric = built_in_metric(self.metric, goal.task)
-        cuts, _, values = metric.by_cut(goal.truth, score[:, 0])
+            metric = built_in_metric(self.metric, objective.task)
+        cuts, _, values = metric.by_cut(objective.truth, score[:, 0])
         if self.trust and metric.curve is not None:
-            expected = metric.by_cut(replace(goal.truth, target=score[:, 0]), score[:, 0])[2]
+            expected = metric.by_cut(replace(objective.truth, target=score[:, 0]), score[:, 0])[2]
             values = values + self.trust * (expected - values)
         self.threshold_ = float(cuts[np.argmax(np.nan_to_num(metric.sign * values, nan=-np.inf))])
 
-    def apply(self, score: np.ndarray, votes: Votes) -> np.ndarray:
+    def apply(self, score: np.ndarray, predictions: Predictions) -> np.ndarray:
         return (score[:, 0] > self.threshold_).astype(np.int64)
 
-    def figures(
-        self, score: np.ndarray, prediction: np.ndarray, goal: Goal, units: np.ndarray
+    def metrics(
+        self, score: np.ndarray, prediction: np.ndarray, objective: Objective, units: np.ndarray
     ) -> dict[str, float]:
         return {"threshold": self.threshold_}

@@ -5,21 +5,21 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from outfold.blending.votes import Votes
+from outfold.blending.predictions import Predictions
 
 TOO_ALIKE = 0.96
 _BINS = 10
 _SAMPLE_ROWS = 100_000
 
 
-def model_correlations(votes: Votes) -> pd.DataFrame:
+def model_correlations(predictions: Predictions) -> pd.DataFrame:
     """Rank correlations of the models' out-of-fold scores."""
-    flat = pd.DataFrame({name: each.ravel() for name, each in votes.scores.items()})
+    flat = pd.DataFrame({name: each.ravel() for name, each in predictions.scores.items()})
     return flat.iloc[:: -(-len(flat) // _SAMPLE_ROWS)].rank().corr()
 
 
-def alike_models(votes: Votes) -> list[str]:
-    correlations = model_correlations(votes)
+def alike_models(predictions: Predictions) -> list[str]:
+    correlations = model_correlations(predictions)
     pairs = [
         f"{first} and {second} ({r:.3f})"
         for first, second in combinations(correlations, 2)

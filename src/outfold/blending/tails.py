@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from outfold.blending.decisions import Decision
-from outfold.blending.votes import Goal, Votes
+from outfold.blending.predictions import Objective, Predictions
 from outfold.errors import UserError
 from outfold.metrics.bootstrap import interval
 from outfold.metrics.metric import Truth
@@ -35,43 +35,43 @@ class Tails(Decision):
     value: Literal["mean", "median", "best"]
     overrides_: list[Override] = field(init=False, repr=False)
 
-    def check(self, advisers: list[str], goal: Goal) -> None:
-        if self.adviser not in advisers:
+    def check(self, auxiliary_models: list[str], objective: Objective) -> None:
+        if self.adviser not in auxiliary_models:
             raise UserError(f"decision=tails needs the model '{self.adviser}'. Use experiment=tails.")
 
-    def fit(self, score: np.ndarray, votes: Votes, goal: Goal) -> None:
-        above = votes.advice.get(self.adviser)
+    def fit(self, score: np.ndarray, predictions: Predictions, objective: Objective) -> None:
+        above = predictions.auxiliary.get(self.adviser)
         self.overrides_ = []
-        if above is not None and self._helps(score, above, goal):
-            self.overrides_ = self._choose(score, above, goal)
+        if above is not None and self._helps(score, above, objective):
+            self.overrides_ = self._choose(score, above, objective)
 
-    def apply(self, score: np.ndarray, votes: Votes) -> np.ndarray:
+    def apply(self, score: np.ndarray, predictions: Predictions) -> np.ndarray:
         return (
-            _overridden(score, votes.advice[self.adviser], self.overrides_)
+            _overridden(score, predictions.auxiliary[self.adviser], self.overrides_)
             if self.overrides_
             else score[:, 0]
         )
 
-    def figures(
-        self, score: np.ndarray, prediction: np.ndarray, goal: Goal, units: np.ndarray
+    def metrics(
+        self, score: np.ndarray, prediction: np.ndarray, objective: Objective, units: np.ndarray
     ) -> dict[str, float]:
         def gain(rows: np.ndarray | slice, truth: Truth) -> float:
             with_it, without = (
-                goal.metric.measure(truth, score[rows], each[rows]) for each in (prediction, score[:, 0])
+                objective.metric.measure(truth, score[rows], each[rows]) for each in (prediction, score[:, 0])
             )
-            return goal.metric.sign * (with_it - without)
+            return objective.metric.sign * (with_it - without)
 
-        low, high = interval(gain, goal.truth, units)
+        low, high = interval(gain, objective.truth, units)
         return {
-            f"{goal.metric.name}_without_override": goal.metric.measure(goal.truth, score, score[:, 0]),
-            "override_gain": gain(slice(None), goal.truth),
+            f"{objective.metric.name}_without_override": objective.metric.measure(objective.truth, score, score[:, 0]),
+            "override_gain": gain(slice(None), objective.truth),
             "override_gain_low": low,
             "override_gain_high": high,
             "overrides": len(self.overrides_),
         }
 
-    def _helps(self, score: np.ndarray, above: np.ndarray, goal: Goal) -> bool:
-        rows, query = np.arange(len(score)), goal.truth.query
+    def _helps(self, score: np.ndarray, above: np.ndarray, objective: Objective) -> bool:
+        rows, query = np.arange(len(score)), objective.truth.query
         part = (rows if query is None else np.unique(query, return_inverse=True)[1]) % _CHECK_PARTS
         if part.max() < _CHECK_PARTS - 1:
             return False
@@ -79,14 +79,14 @@ class Tails(Decision):
         for number in range(_CHECK_PARTS):
             rest, out = rows[part != number], rows[part == number]
             overridden = _overridden(
-                score[out], above[out], self._choose(score[rest], above[rest], goal.take(rest))
+                score[out], above[out], self._choose(score[rest], above[rest], objective.take(rest))
             )
-            gains.append(goal.take(out).merit(overridden[:, None]) - goal.take(out).merit(score[out]))
+            gains.append(objective.take(out).signed_value(overridden[:, None]) - objective.take(out).signed_value(score[out]))
         return bool(np.mean(gains) > np.std(gains, ddof=1) / np.sqrt(_CHECK_PARTS))
 
-    def _choose(self, score: np.ndarray, above: np.ndarray, goal: Goal) -> list[Override]:
+    def _choose(self, score: np.ndarray, above: np.ndarray, objective: Objective) -> list[Override]:
         """From the lowest boundary up, so that a higher band overrides a lower one."""
-        target, chosen = goal.truth.target, list[Override]()
+        target, chosen = objective.truth.target, list[Override]()
         band = np.searchsorted(boundaries_of(target, self.at, self.quantiles), target) - 1
         for boundary in np.unique(band[band >= 0]).tolist():
             falling = np.sort(above[:, boundary])[::-1]
@@ -99,7 +99,7 @@ class Tails(Decision):
                 )
             ]
             chosen += max(
-                [[], *options], key=lambda more: goal.merit(_overridden(score, above, chosen + more)[:, None])
+                [[], *options], key=lambda more: objective.signed_value(_overridden(score, above, chosen + more)[:, None])
             )
         return chosen
 

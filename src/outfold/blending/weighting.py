@@ -13,12 +13,12 @@ CLOSE = 1.15  # a model with more than this many times the least error is clearl
 _TOLERANCE = 1.005  # and a blend with more than this many times is worse than its best member
 
 
-def search(models: int, merit: Callable[[np.ndarray], float]) -> np.ndarray:
+def search(models: int, signed_value: Callable[[np.ndarray], float]) -> np.ndarray:
     """Climbs a grid of twentieths from even weights, by moving weight between two models at a time.
 
     With two models that is the whole grid; with more, the whole grid would be too large.
     """
-    merit_of = cache(lambda parts: merit(np.array(parts) / _GRID))
+    value_of = cache(lambda parts: signed_value(np.array(parts) / _GRID))
     best = tuple(np.bincount(np.arange(_GRID) % models, minlength=models).tolist())
     strides = range(1, _GRID + 1) if models == 2 else (1, 4)
     while True:
@@ -28,7 +28,7 @@ def search(models: int, merit: Callable[[np.ndarray], float]) -> np.ndarray:
             for stride in strides
             if best[giver] >= stride
         ]
-        if merit_of(step := max(moves, key=merit_of)) <= merit_of(best):
+        if value_of(step := max(moves, key=value_of)) <= value_of(best):
             return np.array(best) / _GRID
         best = step
 

@@ -1,7 +1,7 @@
 """outfold analyze"""
 
 from outfold.commands.console import note
-from outfold.recipe.analyze import PAGE, analyze, compose_analyze
+from outfold.studies.futures.analyze import PAGE, analyze, compose_analyze
 from outfold.studies.futures.page import findings
 
 

@@ -1,7 +1,7 @@
 """outfold cache"""
 
-from outfold.recipe.composing import compose
-from outfold.recipe.experiment import build_cache
+from outfold.config.composing import compose
+from outfold.config.experiment import build_cache
 
 
 def main(words: list[str]) -> None:

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from outfold.commands.console import number, print_table
-from outfold.recipe.compare import Compared, compare
-from outfold.recipe.composing import compose
+from outfold.studies.compare import Compared, compare
+from outfold.config.composing import compose
 from outfold.studies.compare import Comparison
 from outfold.studies.paired import Difference
 

@@ -21,7 +21,7 @@ def main(words: list[str]) -> None:
 def _overrides(command: str, line: str) -> list[str]:
     from hydra.plugins.completion_plugin import DefaultCompletionPlugin
 
-    from outfold.recipe.composing import loader
+    from outfold.config.composing import loader
 
     matches = DefaultCompletionPlugin(loader())._query(command, line)
     # The shell takes what follows `=` for a word of its own.

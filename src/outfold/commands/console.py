@@ -62,8 +62,8 @@ def number(value: float) -> str:
     return f"{value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e4 else f"{value:.4g}"
 
 
-def interval(figures: Mapping[str, float], name: str) -> str:
-    if f"{name}_low" not in figures:
+def interval(metrics: Mapping[str, float], name: str) -> str:
+    if f"{name}_low" not in metrics:
         return ""
     return f"{number(figures[f'{name}_low'])} to {number(figures[f'{name}_high'])}"
 

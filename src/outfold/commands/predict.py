@@ -5,8 +5,8 @@ from pathlib import Path
 from outfold.commands.console import note, required, trusted
 from outfold.data.files import write_table
 from outfold.errors import UserError
-from outfold.recipe.composing import compose
-from outfold.runs.forecasting import Outlook
+from outfold.config.composing import compose
+from outfold.forecast.request import ForecastRequest
 from outfold.runs.predictor import Predictor
 from outfold.startup import import_lightgbm_alone
 
@@ -17,9 +17,9 @@ def main(words: list[str]) -> None:
     output = Path(required(config, "output", "scores.csv"))
     if output.exists() and Path(source).exists() and output.samefile(source):
         raise UserError(f"output={output} would overwrite the input. Choose another file.")
-    outlook = Outlook(config["since"], config["every"], config["future"])
+    request = ForecastRequest(config["since"], config["every"], config["future"])
     if not trusted(config):
         import_lightgbm_alone()
     predictor = Predictor.load(run, trusted(config))
-    write_table(predictor.predict_batches(source, config["in_sample"], note, outlook), output)
+    write_table(predictor.predict_batches(source, config["in_sample"], note, request), output)
     print(f"wrote {output}")

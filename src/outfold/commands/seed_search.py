@@ -4,8 +4,8 @@ import shlex
 import sys
 
 from outfold.commands.console import ProgressBar, interval, note, number, print_table
-from outfold.recipe.composing import compose
-from outfold.recipe.seed_search import seed_search
+from outfold.config.composing import compose
+from outfold.studies.seed_search.seed_search import seed_search
 from outfold.studies.seed_search.search import SeedScore
 
 

@@ -4,25 +4,25 @@ import statistics
 from pathlib import Path
 
 from outfold.commands.console import interval, note, number, print_table
-from outfold.recipe.training import ledger_of
+from outfold.studies.train import ledger_of
 from outfold.runs.folder import FAILED, FINISHED
 from outfold.runs.run import Run
 
 
 def print_run(run: Run) -> None:
-    name, figures, assessment = run.info.metric_name, run.metrics, run.validation.assessment
+    name, metrics, assessment = run.info.metric_name, run.metrics, run.validation
     for text in run.info.notes:
         note(text)
-    weights = assessment.head.blender.weights_
+    weights = assessment.post_processing.blender.weights_
     rows = [[model, value, "", f"{weights[model]:.2f}"] for model, value in assessment.by_model.items()]
     print()
     print_table(
-        ["", name, "95% interval", "weight"], [*rows, ["blend", run.value, interval(figures, name), ""]]
+        ["", name, "95% interval", "weight"], [*rows, ["blend", run.value, interval(metrics, name), ""]]
     )
     if len(by_seed := assessment.by_seed) > 1:
         print(f"seeds: {', '.join(map(number, by_seed))} (spread {number(statistics.stdev(by_seed))})")
     others = {
-        key: value for key, value in figures.items() if key != name and not key.endswith(("_low", "_high"))
+        key: value for key, value in metrics.items() if key != name and not key.endswith(("_low", "_high"))
     }
     print(
         ", ".join(

@@ -23,10 +23,10 @@ from outfold.commands.main import describe
 from outfold.commands.summary import print_leaderboard, print_run
 from outfold.errors import UserError
 from outfold.paths import CONF, users_conf
-from outfold.recipe.composing import Recipe, explained, load, with_default_experiment
-from outfold.recipe.keys import key_of
-from outfold.recipe.overrides import as_override, for_hydra, parse
-from outfold.recipe.training import run_name, train
+from outfold.config.composing import Recipe, explained, load, with_default_experiment
+from outfold.config.keys import key_of
+from outfold.config.overrides import as_override, for_hydra, parse
+from outfold.studies.train import run_name, train
 from outfold.runs.folder import FAILED
 from outfold.tracking.tracker import without_password
 

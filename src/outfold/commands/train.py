@@ -2,8 +2,8 @@
 
 from outfold.commands.console import ProgressBar, note
 from outfold.commands.summary import print_run
-from outfold.recipe.composing import compose
-from outfold.recipe.training import train
+from outfold.config.composing import compose
+from outfold.studies.train import train
 
 
 def main(words: list[str]) -> int:

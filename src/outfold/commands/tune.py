@@ -4,8 +4,8 @@ import sys
 
 from outfold.commands.compare import difference_cells
 from outfold.commands.console import interval, note, number, print_table
-from outfold.recipe.composing import compose
-from outfold.recipe.tune import tune
+from outfold.config.composing import compose
+from outfold.studies.tune.tune import tune
 from outfold.studies.tune.search import Trial
 
 

@@ -4,8 +4,8 @@ import signal
 from contextlib import suppress
 
 from outfold.errors import UserError
-from outfold.recipe.composing import compose
-from outfold.recipe.training import store_of
+from outfold.config.composing import compose
+from outfold.studies.train import store_of
 from outfold.tracking.tracker import without_password
 from outfold.tracking.ui import runs_link, serve
 

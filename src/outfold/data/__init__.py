@@ -1,1 +1,1 @@
-"""Reading files, the table with its roles, its checks, and the simulators."""
+"""Reading files, the table with its roles, and its checks."""

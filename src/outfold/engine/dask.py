@@ -10,10 +10,10 @@ from typing import Any, Literal, TypeVar
 
 from joblib import cpu_count
 
-from outfold.engine.batch import Batch, Fit, run_batch
+from outfold.engine.jobs import JobBatch, Fit, run_batch
 from outfold.engine.cache import Cache
-from outfold.engine.fingerprint import code_version
-from outfold.engine.problem import Problem
+from outfold.hashing.fingerprint import code_version
+from outfold.tasks.dataset import Dataset
 from outfold.errors import UserError
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ class DaskEngine:
     address: str | None
     cores: int | Literal["auto"]  # of the local cluster that starts when there is no address
 
-    def run(self, problem: Problem, batches: list[Batch], cache: Cache) -> Iterator[tuple[Batch, list[Fit]]]:
+    def run(self, dataset: Dataset, batches: list[JobBatch], cache: Cache) -> Iterator[tuple[JobBatch, list[Fit]]]:
         from distributed import Client, KilledWorker, LocalCluster, as_completed
 
         with ExitStack() as stack:
@@ -44,15 +44,15 @@ class DaskEngine:
                     f"No Dask scheduler answers at engine.address={self.address}. Start one."
                 ) from error
             # As a task, not scattered: the scheduler keeps it, and can make it again if its worker dies.
-            sent = client.submit(_identity, problem, key=f"problem-{problem.key}")
+            sent = client.submit(_identity, dataset, key=f"problem-{dataset.key}")
             running = {
                 client.submit(_run_on_worker, sent, batch, cache.max_gb, code_version(), pure=False): batch
                 for batch in batches
             }
             try:
                 for future, fits in as_completed(running, with_results=True, loop=client.loop):
-                    for order, fit in zip(running[future].orders, fits, strict=True):
-                        cache.put(order.key, fit)
+                    for job, fit in zip(running[future].jobs, fits, strict=True):
+                        cache.put(job.key, fit)
                     yield running[future], fits
             except KilledWorker as error:
                 raise UserError("One fit killed several Dask workers. Give them more memory.") from error
@@ -62,11 +62,11 @@ class DaskEngine:
         return starmap(job, arguments)
 
 
-def _identity(problem: Problem) -> Problem:
-    return problem
+def _identity(dataset: Dataset) -> Dataset:
+    return dataset
 
 
-def _run_on_worker(problem: Problem, batch: Batch, max_gb: float, version: str) -> list[Fit] | None:
+def _run_on_worker(dataset: Dataset, batch: JobBatch, max_gb: float, version: str) -> list[Fit] | None:
     from distributed import get_worker
 
     if code_version() != version:
@@ -76,6 +76,6 @@ def _run_on_worker(problem: Problem, batch: Batch, max_gb: float, version: str) 
     cache = Cache(str(Path(get_worker().local_directory, "outfold")), max_gb)
     # Networks seed torch's one random stream, so two fits must never run in one process at once.
     with cache.claim("worker"):
-        fits = run_batch(problem, batch, cache, get_worker().state.nthreads)
+        fits = run_batch(dataset, batch, cache, get_worker().state.nthreads)
         cache.trim()
     return fits

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from outfold.blending.calibration import log_odds, probability_of
-from outfold.blending.votes import Votes
+from outfold.blending.predictions import Predictions
 from outfold.data.schema import Schema
 from outfold.data.table import Features, Table
-from outfold.engine.batch import Fit
+from outfold.engine.jobs import Fit
 from outfold.engine.runner import FitName
 from outfold.features.pipeline import Pipeline
 from outfold.models.model import Model
@@ -54,11 +54,11 @@ class Ensemble:
     def row_wise(self) -> bool:
         return self.members[0].pipeline.row_wise
 
-    def votes(self, table: Table, rows: np.ndarray | slice = slice(None)) -> Votes:
+    def predictions(self, table: Table, rows: np.ndarray | slice = slice(None)) -> Predictions:
         visible = self.task.visible(table)
         by_member = [each.outputs(each.pipeline.transform(visible).take(rows)) for each in self.members]
         models = {name: seeds[0] for name, seeds in self.members[0].models.items()}
-        return as_votes(self.pooled(by_member), models, self.task, table, rows)
+        return as_predictions(self.pooled(by_member), models, self.task, table, rows)
 
     def pooled(self, by_member: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
         """Each model's output, from those of the members."""
@@ -70,17 +70,17 @@ class Ensemble:
         }
 
 
-def as_votes(
+def as_predictions(
     outputs: Mapping[str, np.ndarray],
     models: Mapping[str, Model],
     task: Task,
     table: Table,
     rows: np.ndarray | slice,
-) -> Votes:
+) -> Predictions:
     query = query_of(table)
-    return Votes(
-        {name: task.restore(each, table, rows) for name, each in outputs.items() if models[name].votes},
-        {name: each for name, each in outputs.items() if not models[name].votes},
+    return Predictions(
+        {name: task.restore(each, table, rows) for name, each in outputs.items() if models[name].is_blended},
+        {name: each for name, each in outputs.items() if not models[name].is_blended},
         None if query is None else query[rows],
     )
 

@@ -8,19 +8,19 @@ from functools import cached_property
 
 import numpy as np
 
-from outfold.blending.head import Head
-from outfold.blending.votes import Goal
+from outfold.blending.post_processing import PostProcessing
+from outfold.blending.predictions import Objective
 from outfold.data.schema import Schema
-from outfold.engine.assessment import Assessment, assess
-from outfold.engine.batch import Fit
+from outfold.engine.scoring import Assessment, assess
+from outfold.engine.jobs import Fit
 from outfold.engine.ensemble import Ensemble
-from outfold.engine.out_of_fold import OutOfFold
-from outfold.engine.problem import Problem
+from outfold.engine.validation import OutOfFold
+from outfold.tasks.dataset import Dataset
 from outfold.engine.runner import FitName, Runner
 from outfold.errors import UserError
 from outfold.metrics.metric import Metric
 from outfold.models.model import Model
-from outfold.splitters.dependence.find import Dependence
+from outfold.dependence.find import Dependence
 from outfold.splitters.folds import Fold, Splitter
 from outfold.splitters.walk_forward import WalkForward
 
@@ -59,14 +59,14 @@ class Stopwatch:
 
 @dataclass(frozen=True)
 class Experiment:
-    problem: Problem
+    dataset: Dataset
     schema: Schema
     dependence: Dependence
     holdout: np.ndarray  # positions in the file of the rows that were set aside
     splitter: Splitter
     models: dict[str, Model]
     seeds: tuple[int, ...]
-    head: Head
+    post_processing: PostProcessing
     metric: Metric
     refit: bool
     notes: tuple[str, ...] = ()  # about the table
@@ -75,11 +75,11 @@ class Experiment:
 
     @cached_property
     def folds(self) -> list[Fold]:
-        return self.problem.folds(self.splitter)
+        return self.dataset.folds(self.splitter)
 
     def check(self) -> None:
         """Raises whatever can be known to be wrong before training."""
-        task, targets = self.problem.task.name, self.problem.targets.take(self.problem.rows)
+        task, targets = self.dataset.task.name, self.dataset.targets.take(self.dataset.rows)
         if not self.seeds or len(set(self.seeds)) < len(self.seeds):
             raise UserError(f"seeds={list(self.seeds)} must list distinct seeds, as in seeds=[0,1,2].")
         for name, model in self.models.items():
@@ -91,52 +91,52 @@ class Experiment:
                 model.check(targets)
             except UserError as error:
                 raise UserError(f"model.{name}: {error}") from error
-        if not (voters := [name for name, model in self.models.items() if model.votes]):
+        if not (blended_models := [name for name, model in self.models.items() if model.is_blended]):
             raise UserError("No model is chosen that gives a score. Add one, as in model=lightgbm.")
         self.metric.check(targets.truth)
-        self.head.blender.check(voters)
-        self.head.decision.check(
-            [name for name in self.models if name not in voters], Goal(task, self.metric, targets.truth)
+        self.post_processing.blender.check(blended_models)
+        self.post_processing.decision.check(
+            [name for name in self.models if name not in blended_models], Objective(task, self.metric, targets.truth)
         )
         assert self.folds
 
     def run(self, runner: Runner, stopwatch: Stopwatch | None = None) -> Result:
-        problem, stage = self.problem, (stopwatch or Stopwatch()).stage
+        dataset, stage = self.dataset, (stopwatch or Stopwatch()).stage
         with stage("fits"):
-            fits = runner.fit(problem, self.folds, self.models, self.seeds)
+            fits = runner.fit(dataset, self.folds, self.models, self.seeds)
         with stage("blend and score"):
-            oof = OutOfFold.gather(problem, self.folds, fits, self.seeds)
-            assessment = assess(oof, self.head, problem.task, self.metric)
+            oof = OutOfFold.gather(dataset, self.folds, fits, self.seeds)
+            assessment = assess(oof, self.post_processing, dataset.task, self.metric)
         if self.careful is not None:
             with stage("careful estimate"):
-                assessment = _beside(assessment, self.careful.run(runner).assessment, self.metric.name)
+                assessment = _beside(assessment, self.careful.run(runner), self.metric.name)
                 oof = replace(oof, honest=False)
-        notes = problem.task.fold_notes(problem.targets, [fold.train for fold in self.folds])
+        notes = dataset.task.fold_notes(dataset.targets, [fold.train for fold in self.folds])
         assessment = replace(assessment, notes=(*notes, *assessment.notes))
-        final_models = fold_models = Ensemble.of(self.schema, problem.task, fits)
+        final_models = fold_models = Ensemble.of(self.schema, dataset.task, fits)
         refits: dict[FitName, Fit] = {}
         if self.refit:
             with stage("refit"):
                 rounds = {model: _typical_rounds(fits, model) for model in self.models}
                 refits = runner.fit(
-                    problem, [Fold.refit_on(self._refit_rows())], self.models, self.seeds, rounds
+                    dataset, [Fold.refit_on(self._refit_rows())], self.models, self.seeds, rounds
                 )
-            final_models = Ensemble.of(self.schema, problem.task, refits)
+            final_models = Ensemble.of(self.schema, dataset.task, refits)
         return Result(oof, assessment, fold_models, final_models, _records(fits), _records(refits))
 
     def _refit_rows(self) -> np.ndarray:
-        problem = self.problem
-        if isinstance(self.splitter, WalkForward) and problem.structure.time is not None:
+        dataset = self.dataset
+        if isinstance(self.splitter, WalkForward) and dataset.constraints.time is not None:
             return self.splitter.training_rows(
-                problem.population, problem.structure.time[problem.rows].max() + 1
+                dataset.dataset, dataset.constraints.time[dataset.rows].max() + 1
             )
-        return problem.rows
+        return dataset.rows
 
 
 def _beside(assessment: Assessment, careful: Assessment, metric: str) -> Assessment:
-    ends = [end for end in ("", "_low", "_high") if metric + end in careful.figures]
-    more = {f"{metric}_careful{end}": careful.figures[metric + end] for end in ends}
-    return replace(assessment, figures=assessment.figures | more)
+    ends = [end for end in ("", "_low", "_high") if metric + end in careful.metrics]
+    more = {f"{metric}_careful{end}": careful.metrics[metric + end] for end in ends}
+    return replace(assessment, metrics=assessment.metrics | more)
 
 
 def _typical_rounds(fits: Mapping[FitName, Fit], model: str) -> tuple[int, ...]:

@@ -11,10 +11,10 @@ from typing import Any, Literal, TypeVar
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
-from outfold.engine.batch import Batch, Fit, run_batch
+from outfold.engine.jobs import JobBatch, Fit, run_batch
 from outfold.engine.cache import Cache
 from outfold.engine.memory import available_bytes, feature_bytes, worker_bytes
-from outfold.engine.problem import Problem
+from outfold.tasks.dataset import Dataset
 from outfold.errors import UserError
 from outfold.processes import start_pool
 
@@ -34,16 +34,16 @@ class LocalEngine:
     cores: int | Literal["auto"]
     memory_gb: float | Literal["auto"]
 
-    def run(self, problem: Problem, batches: list[Batch], cache: Cache) -> Iterator[tuple[Batch, list[Fit]]]:
+    def run(self, dataset: Dataset, batches: list[JobBatch], cache: Cache) -> Iterator[tuple[JobBatch, list[Fit]]]:
         cores = cpu_count() if self.cores == "auto" else max(self.cores, 1)
-        workers = self._workers(problem, cores)
+        workers = self._workers(dataset, cores)
         if min(workers, len(batches)) == 1:
-            yield from _in_this_process(problem, batches, cache, cores)
+            yield from _in_this_process(dataset, batches, cache, cores)
             return
         waiting = {id(batch): batch for batch in batches}
         for _ in range(_TRIES):
             try:
-                for batch, fits in _in_workers(problem, list(waiting.values()), cache, workers, cores):
+                for batch, fits in _in_workers(dataset, list(waiting.values()), cache, workers, cores):
                     del waiting[id(batch)]
                     yield batch, fits
             except BrokenExecutor:  # a worker was killed, most often for its memory
@@ -64,11 +64,11 @@ class LocalEngine:
                     return (_result(one, job, each) for one, each in zip(running, arguments, strict=True))
         return starmap(job, arguments)
 
-    def _workers(self, problem: Problem, cores: int) -> int:
-        features = feature_bytes(problem)
+    def _workers(self, dataset: Dataset, cores: int) -> int:
+        features = feature_bytes(dataset)
         need, free = worker_bytes(features), available_bytes()
         if self.memory_gb != "auto":
-            free = self.memory_gb * 1e9 - problem.table.features.values.nbytes
+            free = self.memory_gb * 1e9 - dataset.table.features.values.nbytes
         if need > free:
             raise UserError(
                 f"A fit needs about {need / 1e9:.1f} GB of memory, and {max(free, 0) / 1e9:.1f} GB is free. "
@@ -79,31 +79,31 @@ class LocalEngine:
 
 
 def _in_this_process(
-    problem: Problem, batches: list[Batch], cache: Cache, threads: int
-) -> Iterator[tuple[Batch, list[Fit]]]:
+    dataset: Dataset, batches: list[JobBatch], cache: Cache, threads: int
+) -> Iterator[tuple[JobBatch, list[Fit]]]:
     # What another run is at work on goes to the back of the queue, so parallel runs share the work out.
     queue = [(batch, False) for batch in batches]
     for batch, patient in queue:
-        if (fits := run_batch(problem, batch, cache, threads, patient)) is None:
+        if (fits := run_batch(dataset, batch, cache, threads, patient)) is None:
             queue.append((batch, True))
         else:
             yield batch, fits
 
 
 def _in_workers(
-    problem: Problem, batches: list[Batch], cache: Cache, workers: int, cores: int
-) -> Iterator[tuple[Batch, list[Fit]]]:
+    dataset: Dataset, batches: list[JobBatch], cache: Cache, workers: int, cores: int
+) -> Iterator[tuple[JobBatch, list[Fit]]]:
     workers = min(workers, len(batches))
     pool, threads = _pool(workers, cores // workers), cores // workers
-    key = f"problem-{problem.key}"
-    cache.get_or_make(key, lambda: problem)
+    key = f"problem-{dataset.key}"
+    cache.get_or_make(key, lambda: dataset)
     try:
         running = {pool.submit(_run_mapped, key, batch, cache, threads): batch for batch in batches}
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 batch = running.pop(future)
                 if (fits := future.result()) is None:
-                    running[pool.submit(run_batch, problem, batch, cache, threads)] = batch
+                    running[pool.submit(run_batch, dataset, batch, cache, threads)] = batch
                 else:
                     yield batch, fits
     except BaseException:
@@ -126,7 +126,7 @@ def _result(running: Future[T], job: Callable[..., T], arguments: tuple[Any, ...
         return job(*arguments)
 
 
-def _run_mapped(key: str, batch: Batch, cache: Cache, threads: int) -> list[Fit] | None:
+def _run_mapped(key: str, batch: JobBatch, cache: Cache, threads: int) -> list[Fit] | None:
     """Reads the problem from the cache, where all workers share one copy. None if it must be sent."""
-    problem = cache.get(key, mapped=True)
-    return problem and run_batch(problem, batch, cache, threads, wait=False)
+    dataset = cache.get(key, mapped=True)
+    return dataset and run_batch(dataset, batch, cache, threads, wait=False)

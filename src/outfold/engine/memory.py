@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from outfold.engine.problem import Problem
+from outfold.tasks.dataset import Dataset
 from outfold.features.pipeline import Pipeline
 
 _LIBRARIES_BYTES = 0.5e9
@@ -17,16 +17,16 @@ _PROBE_ROWS = 500
 _SMALL_TABLE_BYTES = 50e6
 
 
-def feature_bytes(problem: Problem) -> float:
+def feature_bytes(dataset: Dataset) -> float:
     """The size of a fold's features at their widest, found by running the steps on a few rows."""
-    table = problem.table
+    table = dataset.table
     if table.features.values.nbytes < _SMALL_TABLE_BYTES:
         return 4 * table.features.values.nbytes
-    rows = problem.rows[:: -(-len(problem.rows) // _PROBE_ROWS)]
-    sample, widest = problem.task.visible(table.take(rows)), 0
-    for step in problem.pipeline.steps:
+    rows = dataset.rows[:: -(-len(dataset.rows) // _PROBE_ROWS)]
+    sample, widest = dataset.task.visible(table.take(rows)), 0
+    for step in dataset.pipeline.steps:
         _, features = Pipeline((step,)).fit_transform(
-            sample, problem.weighted_targets(rows), np.arange(len(rows))
+            sample, dataset.weighted_targets(rows), np.arange(len(rows))
         )
         sample, widest = replace(sample, features=features), max(widest, features.values.nbytes)
     return widest * len(table) / len(rows)

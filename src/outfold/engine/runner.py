@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from outfold.engine.batch import Batch, Fit, Order, cached_fit
+from outfold.engine.jobs import JobBatch, Fit, FitJob, cached_fit
 from outfold.engine.cache import Cache
-from outfold.engine.fingerprint import fingerprint
-from outfold.engine.problem import Problem
+from outfold.hashing.fingerprint import fingerprint
+from outfold.tasks.dataset import Dataset
 from outfold.models.model import Model
 from outfold.splitters.folds import Fold
 
@@ -21,8 +21,8 @@ Progress = Callable[[int, int], None]
 
 class Engine(Protocol):
     def run(
-        self, problem: Problem, batches: list[Batch], cache: Cache
-    ) -> Iterator[tuple[Batch, list[Fit]]]: ...
+        self, dataset: Dataset, batches: list[JobBatch], cache: Cache
+    ) -> Iterator[tuple[JobBatch, list[Fit]]]: ...
 
     def map(self, job: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> Iterable[T]:
         """Runs short jobs, in order, wherever the libraries that the fits used are already imported."""
@@ -44,7 +44,7 @@ class Runner:
 
     def fit(
         self,
-        problem: Problem,
+        dataset: Dataset,
         folds: Sequence[Fold],
         models: Mapping[str, Model],
         seeds: Sequence[int],
@@ -55,19 +55,19 @@ class Runner:
         found: dict[str, Fit | None] = {}
         batches = []
         for number, fold in enumerate(folds):
-            fold_key, missing = f"features-{fingerprint(problem.key, fold)}", defaultdict(list)
+            fold_key, missing = f"features-{fingerprint(dataset.key, fold)}", defaultdict(list)
             for name, model in models.items():
                 fixed = (rounds or {}).get(name, ())
                 for seed in seeds if model.seeded else seeds[:1]:
                     key = f"fit-{fingerprint(fold_key, model, fixed, seed if model.seeded else None)}"
                     keys[FitName(number, name, seed)] = key
                     if key not in found and found.setdefault(key, cached_fit(self.cache, key)) is None:
-                        missing[model.family or name].append(Order(key, name, model, seed, fixed))
-            batches += [Batch(fold_key, family, fold, tuple(orders)) for family, orders in missing.items()]
+                        missing[model.family or name].append(FitJob(key, name, model, seed, fixed))
+            batches += [JobBatch(fold_key, family, fold, tuple(jobs)) for family, jobs in missing.items()]
         checked: set[str] = set()
         for fit_name, key in keys.items():
             self._check_if_first(fit_name.model, found[key], checked)
-        found |= self._train(problem, batches, checked)
+        found |= self._train(dataset, batches, checked)
         return {name: fit for name, key in keys.items() if (fit := found[key]) is not None}
 
     def _check_if_first(self, name: str, fit: Fit | None, checked: set[str]) -> None:
@@ -75,7 +75,7 @@ class Runner:
             self.check_first_fit(name, fit)
             checked.add(name)
 
-    def _train(self, problem: Problem, batches: list[Batch], checked: set[str]) -> dict[str, Fit]:
+    def _train(self, dataset: Dataset, batches: list[JobBatch], checked: set[str]) -> dict[str, Fit]:
         if not batches:
             return {}
         # One family at a time, networks first: neighbours in the queue then make different folds'
@@ -84,24 +84,24 @@ class Runner:
         batches = _users_models_first(batches)
         trained: dict[str, Fit] = {}
         total, report = (
-            sum(len(batch.orders) for batch in batches),
+            sum(len(batch.jobs) for batch in batches),
             self.progress or (lambda done, total: None),
         )
         report(0, total)
-        for batch, fits in self.engine.run(problem, batches, self.cache):
-            for order, fit in zip(batch.orders, fits, strict=True):
-                trained[order.key] = fit
-                self._check_if_first(order.name, fit, checked)
+        for batch, fits in self.engine.run(dataset, batches, self.cache):
+            for job, fit in zip(batch.jobs, fits, strict=True):
+                trained[job.key] = fit
+                self._check_if_first(job.name, fit, checked)
             report(len(trained), total)
         with suppress(OSError):
             self.cache.trim()
         return trained
 
 
-def _users_models_first(batches: list[Batch]) -> list[Batch]:
+def _users_models_first(batches: list[JobBatch]) -> list[JobBatch]:
     """Moves one batch of each to the front, so that a fault in new code shows before the long wait."""
-    first: dict[str, Batch] = {}
+    first: dict[str, JobBatch] = {}
     for batch in batches:
-        if any(not type(order.model).__module__.startswith("outfold.") for order in batch.orders):
+        if any(not type(job.model).__module__.startswith("outfold.") for job in batch.jobs):
             first.setdefault(batch.family, batch)
     return sorted(batches, key=lambda batch: batch is not first.get(batch.family))

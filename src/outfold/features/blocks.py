@@ -8,7 +8,7 @@ from outfold.data.table import Column, Features, Table, Targets, row_chunks
 from outfold.errors import UserError
 from outfold.features.clustering import Method, cluster
 from outfold.features.pipeline import Step
-from outfold.features.scaler import Scaler
+from outfold.numerics.scaler import Scaler
 
 _SUMMARIES = ("mean", "deviation", "component")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from outfold.data.table import Column, Features, Table, Targets
 from outfold.features.pipeline import Step
-from outfold.models.categories import prior_rows
+from outfold.numerics.categories import prior_rows
 
 TARGET_MEAN = "target mean"  # the kind of the columns that are made of labels
 

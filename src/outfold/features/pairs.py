@@ -7,10 +7,10 @@ import numpy as np
 
 from outfold.data.table import Column, Features, Table, Targets
 from outfold.features.pipeline import Step
-from outfold.models.categories import category_limits, category_positions
+from outfold.numerics.categories import category_limits, category_positions
 from outfold.models.losses import sigmoid
-from outfold.models.rank_gauss import RankGauss
-from outfold.models.sparse import responses
+from outfold.numerics.rank_gauss import RankGauss
+from outfold.numerics.term_selection import responses
 
 Pair = tuple[int, str, int]
 

@@ -7,7 +7,7 @@ import numpy as np
 from outfold.data.table import Features, Table, Targets
 from outfold.errors import UserError
 from outfold.features.pipeline import Step
-from outfold.models.categories import category_limits, category_positions
+from outfold.numerics.categories import category_limits, category_positions
 
 _EXPLAINED_ROWS, _FEWEST_ROUNDS = 2000, 20
 

@@ -11,7 +11,7 @@ from outfold.errors import UserError
 from outfold.features.encodings import TARGET_MEAN
 from outfold.features.pipeline import Step
 from outfold.features.slices import slice_codes
-from outfold.models.rank_gauss import RankGauss
+from outfold.numerics.rank_gauss import RankGauss
 
 
 @dataclass

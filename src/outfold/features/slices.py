@@ -11,7 +11,7 @@ from outfold.data.table import Column, Features, Table, Targets, row_chunks
 from outfold.errors import UserError
 from outfold.features.encodings import TARGET_MEAN
 from outfold.features.pipeline import Step
-from outfold.features.scaler import Scaler
+from outfold.numerics.scaler import Scaler
 
 _STATISTICS = ("slice mean", "slice std", "vs slice")
 

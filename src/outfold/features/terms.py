@@ -6,9 +6,9 @@ import numpy as np
 
 from outfold.data.table import Column, Features, Table, Targets, row_chunks
 from outfold.features.pipeline import Step
-from outfold.models.rank_gauss import RankGauss
-from outfold.models.signal import WEAK
-from outfold.models.sparse import Term, responses, select_terms, term_values
+from outfold.numerics.rank_gauss import RankGauss
+from outfold.models.auto_parameters import WEAK
+from outfold.numerics.term_selection import Term, responses, select_terms, term_values
 
 _MOST_CELLS = 70_000_000
 _SIGNAL_LEFT = 2.0  # a mean χ² above this says that many columns each hold a little
@@ -44,7 +44,7 @@ class Terms(Step):
         if found.explained >= WEAK:
             return
         screen = self.keep is not None and found.left_over < _SIGNAL_LEFT
-        best = np.argsort(-found.merit, axis=0)[: self.keep if screen else None]
+        best = np.argsort(-found.chi_squared, axis=0)[: self.keep if screen else None]
         needed = np.append(best, [term.column for term in found.terms if term.shape == "level"])
         dropped = np.setdiff1d(np.arange(len(numeric)), needed)
         self.kept_ = np.setdiff1d(np.arange(len(features.columns)), numeric[dropped])

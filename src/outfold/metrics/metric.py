@@ -80,7 +80,7 @@ class Metric:
             return float(self.function(truth, prediction))
         return float(self.function(truth, score[:, 0] if score.shape[1] == 1 else score))
 
-    def merit(self, task: str, truth: Truth, score: np.ndarray) -> float:
+    def signed_value(self, task: str, truth: Truth, score: np.ndarray) -> float:
         """How good scores are before any decision rule is fitted to them. Higher is better."""
         if self.uses == "prediction" and task == "binary":
             return float(np.max(self.sign * self.by_cut(truth, score[:, 0])[2]))

@@ -12,7 +12,7 @@ from outfold.models.column_settings import by_name, by_position, constrained, ma
 from outfold.models.iterative import Auto, Iterative, require_positive
 from outfold.models.losses import Link, custom_gradients
 from outfold.models.model import FoldData, Trace
-from outfold.models.signal import Capacity, tree_capacity
+from outfold.models.auto_parameters import Capacity, tree_capacity
 
 # From the training rows' margins to the gradient and the hessian.
 Descent = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -24,7 +24,7 @@ class Growing(Protocol):
     """A booster in training."""
 
     def add_round(self, descent: Descent | None) -> None: ...
-    def held_margin(self) -> np.ndarray: ...
+    def eval_margin(self) -> np.ndarray: ...
     def saved(self, rounds: int) -> bytes: ...
 
 
@@ -58,16 +58,16 @@ class Boosted(Iterative):
     def fit(self, data: FoldData, seed: int) -> Trace:
         link = Link.fit(data.targets)
         self.link_ = self._link_for(link, data.targets)
-        label, held_label = (_flat(link.label(each.y)) for each in (data.targets, data.held_targets))
+        label, eval_label = (_flat(link.label(each.y)) for each in (data.targets, data.eval_targets))
         weight, gradients = data.targets.weight[:, 0], custom_gradients(self.objective, seed)
         descent = None if gradients is None else lambda margin: gradients(label, margin, weight)
         capacity = tree_capacity(data)
-        booster = self._start(self._within_constraints(data), label, held_label, capacity, seed)
+        booster = self._start(self._within_constraints(data), label, eval_label, capacity, seed)
         stopping = self._early_stopping(data)
         for done in range(1, self.rounds + 1):
             booster.add_round(descent)
             due = done % _ROUNDS_BETWEEN_CHECKS == 0 or done == self.rounds
-            if due and stopping.should_stop(done, lambda: self._output(booster.held_margin())):
+            if due and stopping.should_stop(done, lambda: self._output(booster.eval_margin())):
                 break
         self.booster_ = booster.saved(stopping.best_round)
         return stopping.trace
@@ -79,7 +79,7 @@ class Boosted(Iterative):
         raise NotImplementedError
 
     def _start(
-        self, data: FoldData, label: np.ndarray, held_label: np.ndarray, capacity: Capacity, seed: int
+        self, data: FoldData, label: np.ndarray, eval_label: np.ndarray, capacity: Capacity, seed: int
     ) -> Growing:
         raise NotImplementedError
 

@@ -19,7 +19,7 @@ class Boundaries(Model):
     """The probability of lying above each boundary. It advises the tails rule, and does not vote."""
 
     tasks = ("regression",)
-    votes = False
+    is_blended = False
 
     classifier: Model
     at: list[float] | None  # in the target's units
@@ -53,7 +53,7 @@ class Boundaries(Model):
             question = replace(
                 data,
                 targets=_above(data.targets, boundary),
-                held_targets=_above(data.held_targets, boundary),
+                eval_targets=_above(data.eval_targets, boundary),
                 rounds=data.rounds[number : number + 1],
                 restore=np.asarray,
                 made={},  # bins carry their labels
@@ -61,7 +61,7 @@ class Boundaries(Model):
             classifier, trace = self._answer(question, seed)
             self.classifiers_.append(classifier)
             traces.append(trace)
-        above = _without_crossings([trace.held_output for trace in traces])
+        above = _without_crossings([trace.eval_output for trace in traces])
         rounds = tuple(max(trace.rounds, default=1) for trace in traces)
         return Trace(self._output(above), rounds, traces[0].curve)
 
@@ -78,7 +78,7 @@ class Boundaries(Model):
             classifier = copy.deepcopy(self.classifier)
             if trace := classifier.fit(question, seed):
                 return classifier, trace
-        return classifier, Trace(_ask(classifier, question.held_features))
+        return classifier, Trace(_ask(classifier, question.eval_features))
 
     def _output(self, above: np.ndarray) -> np.ndarray:
         return above
@@ -88,7 +88,7 @@ class Boundaries(Model):
 class Ordinal(Boundaries):
     """Reads the same probabilities out as an expected value."""
 
-    votes = True
+    is_blended = True
 
     band_means_: np.ndarray = field(init=False, repr=False)
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from outfold.data.table import Features
-from outfold.models.rank_gauss import RankGauss
+from outfold.numerics.rank_gauss import RankGauss
 
 _MAX_ONE_HOT = 64
 _SAMPLE_ROWS = 20_000

@@ -9,11 +9,11 @@ from outfold.errors import UserError
 from outfold.models.dense import DenseEncoder
 from outfold.models.iterative import require_positive
 from outfold.models.model import FoldData, Model
-from outfold.models.signal import dense_encoder, strength
+from outfold.models.auto_parameters import dense_encoder, strength
 
 _MOST_LEAVES = 1500
 _LEVELS_AT_A_TIME = 6
-_DOUBT = 0.01  # trees that all agree are still not certain
+_LABEL_SMOOTHING = 0.01  # trees that all agree are still not certain
 
 
 @dataclass(kw_only=True)
@@ -64,7 +64,7 @@ class Forest(Model):
         self.right_[leaves], self.column_[leaves], self.threshold_[leaves] = leaves, 0, -np.inf
         self.value_ = np.concatenate([tree.value[:, :, 0] for tree in trees], dtype=np.float32)
         if data.targets.has_classes:
-            self.value_ += _DOUBT * (y.mean(axis=0) - self.value_)
+            self.value_ += _LABEL_SMOOTHING * (y.mean(axis=0) - self.value_)
 
     def predict(self, features: Features) -> np.ndarray:
         chunks = row_chunks(len(features), len(self.roots_), cells=1 << 16)

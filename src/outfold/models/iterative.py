@@ -8,7 +8,7 @@ import numpy as np
 from outfold.data.table import Targets
 from outfold.errors import UserError
 from outfold.metrics.catalogue import find_metric
-from outfold.models.losses import Link, Objective, check_objective, scale_free_metric
+from outfold.models.losses import Link, TrainingObjective, check_objective, scale_free_metric
 from outfold.models.model import FoldData, Model
 from outfold.models.stopping import EarlyStopping
 
@@ -19,7 +19,7 @@ Auto = Literal["auto"]
 class Iterative(Model):
     patience: int
     stop_on: Any  # "loss", or a metric
-    objective: Objective
+    objective: TrainingObjective
     scale_pos_weight: float
     link_: Link = field(init=False, repr=False)
 
@@ -40,7 +40,7 @@ class Iterative(Model):
         return float(np.log(self.scale_pos_weight))
 
 
-def settle(setting: Any, automatic: object) -> Any:
+def resolve(setting: Any, automatic: object) -> Any:
     return automatic if setting == "auto" else setting
 
 

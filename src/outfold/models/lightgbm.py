@@ -9,11 +9,11 @@ import numpy as np
 from outfold.data.table import Loss, Targets
 from outfold.errors import UserError, nearest
 from outfold.models.boosted import Boosted, Descent, Growing
-from outfold.models.categories import category_limits, category_positions
-from outfold.models.iterative import Auto, settle
+from outfold.numerics.categories import category_limits, category_positions
+from outfold.models.iterative import Auto, resolve
 from outfold.models.losses import logit
 from outfold.models.model import FoldData, resolve_auto
-from outfold.models.signal import Capacity
+from outfold.models.auto_parameters import Capacity
 
 if TYPE_CHECKING:
     import lightgbm
@@ -96,7 +96,7 @@ class LightGBM(Boosted):
         return name if (name := _main_names().get(key, key)) in self.column_settings else key
 
     def _start(
-        self, data: FoldData, label: np.ndarray, held_label: np.ndarray, capacity: Capacity, seed: int
+        self, data: FoldData, label: np.ndarray, eval_label: np.ndarray, capacity: Capacity, seed: int
     ) -> Growing:
         import lightgbm
 
@@ -118,16 +118,16 @@ class LightGBM(Boosted):
                 categorical_feature=category_positions(data.features),
                 params=binning | {"num_threads": data.threads},
             ).construct()
-            return train, train.create_valid(data.held_features.values, held_label, params=train.params)
+            return train, train.create_valid(data.eval_features.values, eval_label, params=train.params)
 
         resolve_auto(self, **(parameters := self._parameters(data, capacity, seed)))
         try:
-            train, held = data.shared(("lightgbm", repr(binning)), make_bins)
+            train, evaluated = data.shared(("lightgbm", repr(binning)), make_bins)
             booster = lightgbm.Booster(parameters | binning, train)
         except lightgbm.basic.LightGBMError as error:
             raise UserError(f"LightGBM refused its settings: {str(error).strip()}") from error
-        if len(held_label):
-            booster.add_valid(held, "held")
+        if len(eval_label):
+            booster.add_valid(evaluated, "held")
         return _Growing(booster, data.targets.loss if self.objective == "loss" else None)
 
     def _parameters(self, data: FoldData, capacity: Capacity, seed: int) -> dict[str, Any]:
@@ -137,11 +137,11 @@ class LightGBM(Boosted):
             "num_class": data.targets.y.shape[1],
             "alpha": 1.0,  # Huber's bend, in standard deviations
             "scale_pos_weight": self.scale_pos_weight,
-            "learning_rate": settle(self.learning_rate, capacity.learning_rate * boldness),
-            "num_leaves": settle(self.num_leaves, capacity.leaves),
-            "min_data_in_leaf": settle(self.min_data_in_leaf, round(capacity.leaf_rows / boldness)),
-            "lambda_l2": settle(self.lambda_l2, capacity.l2),
-            "feature_fraction": settle(self.feature_fraction, capacity.column_share),
+            "learning_rate": resolve(self.learning_rate, capacity.learning_rate * boldness),
+            "num_leaves": resolve(self.num_leaves, capacity.leaves),
+            "min_data_in_leaf": resolve(self.min_data_in_leaf, round(capacity.leaf_rows / boldness)),
+            "lambda_l2": resolve(self.lambda_l2, capacity.l2),
+            "feature_fraction": resolve(self.feature_fraction, capacity.column_share),
             "bagging_fraction": self.bagging_fraction,
             "bagging_freq": int(self.bagging_fraction < 1),
             "extra_trees": self.extra_trees,
@@ -174,7 +174,7 @@ class _Growing:
         self.booster.update(fobj=descent and (lambda margin, _: descent(margin)))
         self.iterations.append(self.booster.current_iteration())
 
-    def held_margin(self) -> np.ndarray:
+    def eval_margin(self) -> np.ndarray:
         # An evaluation callback is the public way to LightGBM's running scores. It gets probabilities.
         seen: list[np.ndarray] = []
 

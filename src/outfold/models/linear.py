@@ -10,7 +10,7 @@ from outfold.models.dense import DenseEncoder
 from outfold.models.losses import Link, row_losses
 from outfold.models.model import FoldData, Model, Trace
 from outfold.models.own_scale import OwnScale
-from outfold.models.signal import dense_encoder
+from outfold.models.auto_parameters import dense_encoder
 from outfold.models.stopping import EarlyStopping
 
 
@@ -42,8 +42,8 @@ class Linear(Model):
         self.encoder_ = dense_encoder(data)
         if not data.targets.has_classes:
             self.own_scale_ = OwnScale.choose(data.features, data.targets, self.encoder_)
-        held = self._inputs(data.held_features.values)
-        width = held.shape[1]
+        evaluated = self._inputs(data.eval_features.values)
+        width = evaluated.shape[1]
         rows = np.arange(0, len(data.features), -(-len(data.features) * width // self.max_cells))
         inputs = self._inputs(data.features.values[rows])
         targets, self.link_ = data.targets.take(rows), Link.fit(data.targets)
@@ -52,12 +52,12 @@ class Linear(Model):
         def loss_and_gradient(flat: np.ndarray, penalty: float) -> tuple[float, np.ndarray]:
             coefficients = flat.reshape(shape)
             output = self._output(inputs, coefficients.astype(np.float32))
-            pull = ((output - targets.y) / self.link_.scale * targets.weight).astype(np.float32)
+            residual = ((output - targets.y) / self.link_.scale * targets.weight).astype(np.float32)
             if targets.has_classes:
                 loss = row_losses(targets, output, 1.0).sum(dtype=np.float64)
             else:
-                loss = np.sum(pull**2 / targets.weight, dtype=np.float64) / 2
-            gradient = np.vstack([pull.sum(axis=0), inputs.T @ pull + penalty * coefficients[1:]])
+                loss = np.sum(residual**2 / targets.weight, dtype=np.float64) / 2
+            gradient = np.vstack([residual.sum(axis=0), inputs.T @ residual + penalty * coefficients[1:]])
             return (loss + penalty * np.sum(coefficients[1:] ** 2) / 2) / len(rows), gradient.ravel() / len(
                 rows
             )
@@ -70,7 +70,7 @@ class Linear(Model):
                 loss_and_gradient, coefficients.ravel(), (penalty,), "L-BFGS-B", True, options=options
             )
             coefficients = found.x.reshape(shape)
-            finished = stopping.should_stop(done, partial(self._output, held, coefficients))
+            finished = stopping.should_stop(done, partial(self._output, evaluated, coefficients))
             if stopping.best_round == done:
                 self.coefficients_ = coefficients
             if finished:

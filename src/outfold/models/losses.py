@@ -9,7 +9,7 @@ import numpy as np
 from outfold.data.table import Loss, Targets
 from outfold.errors import UserError
 
-Objective = Literal["loss", "pearson", "pairwise"]
+TrainingObjective = Literal["loss", "pearson", "pairwise"]
 # From y, margin and weight, one entry a row, to the gradient and the hessian.
 Gradients = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
@@ -104,18 +104,18 @@ class PairwiseGradients:
         high = np.concatenate([positives, self.rng.choice(positives, len(negatives))])
         low = np.concatenate([self.rng.choice(negatives, len(positives)), negatives])
         wrong, pair_weight = sigmoid(margin[low] - margin[high]), weight[high] * weight[low] / 2
-        pull, bend = wrong * pair_weight, wrong * (1 - wrong) * pair_weight
-        gradient = np.bincount(low, pull, len(y)) - np.bincount(high, pull, len(y))
+        pair_gradient, bend = wrong * pair_weight, wrong * (1 - wrong) * pair_weight
+        gradient = np.bincount(low, pair_gradient, len(y)) - np.bincount(high, pair_gradient, len(y))
         return gradient, np.bincount(low, bend, len(y)) + np.bincount(high, bend, len(y))
 
 
-def custom_gradients(objective: Objective, seed: int) -> Gradients | None:
+def custom_gradients(objective: TrainingObjective, seed: int) -> Gradients | None:
     if objective == "pairwise":
         return PairwiseGradients(np.random.default_rng(seed))
     return pearson_gradients if objective == "pearson" else None
 
 
-def check_objective(objective: Objective, scale_pos_weight: float, task: str) -> None:
+def check_objective(objective: TrainingObjective, scale_pos_weight: float, task: str) -> None:
     allowed = {"binary": ("loss", "pearson", "pairwise"), "regression": ("loss", "pearson")}.get(
         task, ("loss",)
     )

@@ -13,10 +13,10 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Stop:
-    """The `judges` pick the round whose scores the `scored` rows get. Both are positions in the held rows."""
+class StoppingSplit:
+    """The `stopping_rows` pick the round whose scores the `scored` rows get. Both are positions in the held rows."""
 
-    judges: np.ndarray
+    stopping_rows: np.ndarray
     scored: np.ndarray
 
 
@@ -26,9 +26,9 @@ class FoldData:
 
     features: Features
     targets: Targets
-    held_features: Features
-    held_targets: Targets
-    stops: tuple[Stop, ...]
+    eval_features: Features
+    eval_targets: Targets
+    stops: tuple[StoppingSplit, ...]
     threads: int = 1
     rounds: tuple[int, ...] = ()  # for a refit, which holds no rows back: what the folds chose
     restore: Callable[[np.ndarray], np.ndarray] = np.asarray  # the held rows' outputs, in the target's units
@@ -45,10 +45,10 @@ class FoldData:
 class Trace:
     """What a fit found out on the way."""
 
-    held_output: np.ndarray  # (held rows, outputs), each row's from a round that it had no say in
+    eval_output: np.ndarray  # (held rows, outputs), each row's from a round that it had no say in
     rounds: tuple[int, ...] = ()  # the round that each part of the saved model keeps
     curve: tuple[tuple[int, float], ...] = ()  # (round, what early stopping watched on all held rows)
-    # Of the held rows at `probe_rows`: their `held_output`, and their output at the round that is saved.
+    # Of the held rows at `probe_rows`: their `eval_output`, and their output at the round that is saved.
     probe_outputs: tuple[np.ndarray, np.ndarray] | None = None
 
 
@@ -64,7 +64,7 @@ class Model:
     # Models of one family use the same prepared data, so a fold's fits of them run in one process.
     family: ClassVar[str | None] = None
     # A model that does not vote stays out of the blend, and its output goes to the decision rule.
-    votes: ClassVar[bool] = True
+    is_blended: ClassVar[bool] = True
 
     @property
     def seeded(self) -> bool:

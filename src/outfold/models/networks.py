@@ -12,7 +12,7 @@ from outfold.models.dense import DenseEncoder
 from outfold.models.iterative import Auto, Iterative, require_positive
 from outfold.models.losses import Link
 from outfold.models.model import FoldData, Trace, resolve_auto
-from outfold.models.signal import WEAK, dense_encoder, strength
+from outfold.models.auto_parameters import WEAK, dense_encoder, strength
 
 if TYPE_CHECKING:
     from torch import nn

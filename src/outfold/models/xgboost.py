@@ -12,9 +12,9 @@ import numpy as np
 from outfold.data.table import Features, Targets
 from outfold.errors import UserError, nearest
 from outfold.models.boosted import Boosted, Descent, Growing
-from outfold.models.iterative import Auto, settle
+from outfold.models.iterative import Auto, resolve
 from outfold.models.model import FoldData, resolve_auto
-from outfold.models.signal import Capacity
+from outfold.models.auto_parameters import Capacity
 
 if TYPE_CHECKING:
     import xgboost
@@ -89,7 +89,7 @@ class XGBoost(Boosted):
         return xgboost.Booster({"device": "cpu"}, model_file=bytearray(self.booster_))
 
     def _start(
-        self, data: FoldData, label: np.ndarray, held_label: np.ndarray, capacity: Capacity, seed: int
+        self, data: FoldData, label: np.ndarray, eval_label: np.ndarray, capacity: Capacity, seed: int
     ) -> Growing:
         import xgboost
 
@@ -100,16 +100,16 @@ class XGBoost(Boosted):
             options = matrix_options(data.features, data.threads)
             matrix = partial(xgboost.QuantileDMatrix, max_bin=self.max_bin) if binned else xgboost.DMatrix
             train = matrix(data.features.values, label, weight=data.targets.weight[:, 0], **options)
-            return train, xgboost.DMatrix(data.held_features.values, **options)
+            return train, xgboost.DMatrix(data.eval_features.values, **options)
 
         try:
-            train, held = data.shared(("xgboost", self.max_bin, binned), make_bins)
-            booster = xgboost.Booster(parameters, [train, held])
+            train, evaluated = data.shared(("xgboost", self.max_bin, binned), make_bins)
+            booster = xgboost.Booster(parameters, [train, evaluated])
             with warnings.catch_warnings(action="ignore"):  # of a GPU that turns out to be unusable
                 booster.save_config()  # settings are checked at first use
         except xgboost.core.XGBoostError as error:
             raise _refusal(error) from error
-        return _Growing(booster, train, held)
+        return _Growing(booster, train, evaluated)
 
     def _parameters(self, data: FoldData, capacity: Capacity, seed: int) -> dict[str, Any]:
         targets = data.targets
@@ -117,14 +117,14 @@ class XGBoost(Boosted):
         row_hessian = float(targets.y.var(axis=0).mean()) if targets.has_classes else 1.0
         parameters = {
             "objective": _OBJECTIVES[targets.loss],
-            "learning_rate": settle(self.learning_rate, capacity.learning_rate),
-            "max_depth": settle(self.max_depth, int(np.log2(capacity.leaves)) + 1),
-            "min_child_weight": settle(self.min_child_weight, capacity.leaf_rows * row_hessian / 2),
-            "reg_lambda": settle(self.reg_lambda, capacity.l2),
-            "colsample_bytree": settle(self.colsample_bytree, capacity.column_share),
+            "learning_rate": resolve(self.learning_rate, capacity.learning_rate),
+            "max_depth": resolve(self.max_depth, int(np.log2(capacity.leaves)) + 1),
+            "min_child_weight": resolve(self.min_child_weight, capacity.leaf_rows * row_hessian / 2),
+            "reg_lambda": resolve(self.reg_lambda, capacity.l2),
+            "colsample_bytree": resolve(self.colsample_bytree, capacity.column_share),
             "subsample": self.subsample,
             "max_bin": self.max_bin,
-            "device": settle(self.device, "cuda" if shutil.which("nvidia-smi") else "cpu"),
+            "device": resolve(self.device, "cuda" if shutil.which("nvidia-smi") else "cpu"),
             "seed": seed,
             "nthread": data.threads,
         }
@@ -155,7 +155,7 @@ def _refusal(error: Exception) -> UserError:
 class _Growing:
     booster: "xgboost.Booster"
     train: "xgboost.DMatrix"
-    held: "xgboost.DMatrix"
+    evaluated: "xgboost.DMatrix"
     done: int = 0
 
     def add_round(self, descent: Descent | None) -> None:
@@ -167,8 +167,8 @@ class _Growing:
             raise _refusal(error) from error
         self.done += 1
 
-    def held_margin(self) -> np.ndarray:
-        return self.booster.predict(self.held, output_margin=True)
+    def eval_margin(self) -> np.ndarray:
+        return self.booster.predict(self.evaluated, output_margin=True)
 
     def saved(self, rounds: int) -> bytes:
         return bytes(self.booster[:rounds].save_raw("ubj"))

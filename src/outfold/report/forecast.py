@@ -9,15 +9,15 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from outfold.blending.fusion import COVERAGE, Fusion
-from outfold.metrics.breakdown import Breakdown
+from outfold.forecast.fusion import COVERAGE, Fusion
+from outfold.forecast.breakdown import Breakdown
 from outfold.metrics.forecast import ForecastTruth, coverage
 from outfold.report import charts
 from outfold.report.charts import Line
 from outfold.report.page import Figure, Finding, Listing, Section
 from outfold.report.scales import INK, number
 from outfold.runs.run import Run
-from outfold.tasks.forecast import Forecast
+from outfold.forecast.task import Forecast
 
 _EXPIRY_EDGES = (-np.inf, 10, 30, 60, 120, 240, np.inf)
 _MOST_PRODUCTS, _MOST_SERIES, _MOST_ORIGINS = 24, 3, 250
@@ -39,8 +39,8 @@ class _Validated:
         task, oof = run.validation.task, run.validation.oof
         truth = oof.truth.take(oof.validated)
         assert isinstance(task, Forecast) and isinstance(truth, ForecastTruth)
-        by_model = oof.votes.take(oof.validated).scores
-        return cls(task, truth, oof.units, by_model, *np.hsplit(run.validation.assessment.score, 3))
+        by_model = oof.predictions.take(oof.validated).scores
+        return cls(task, truth, oof.units, by_model, *np.hsplit(run.validation.score, 3))
 
     @cached_property
     def breakdown(self) -> Breakdown:
@@ -115,7 +115,7 @@ def _with_interval(value: float, low: float, high: float) -> str:
 
 
 def _weights(run: Run, task: Forecast) -> Iterator[Figure]:
-    blender = run.validation.assessment.head.blender
+    blender = run.validation.post_processing.blender
     if isinstance(blender, Fusion) and len(blender.weights_) > 1:
         weights = pd.DataFrame([part.weights_ for part in blender.parts_]).T
         for name, own in zip(task.names, np.hsplit(weights.to_numpy(), len(task.names)), strict=True):

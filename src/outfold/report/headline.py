@@ -72,7 +72,7 @@ def _flattery(run: Run) -> Iterator[Finding]:
 
 
 def _blend(run: Run) -> Iterator[Finding]:
-    by_model, sign = run.validation.assessment.by_model, 1 if run.info.maximise else -1
+    by_model, sign = run.validation.by_model, 1 if run.info.maximise else -1
     if len(by_model) > 1 and (value := run.metrics.get(run.info.metric_name)) is not None:
         best = max(by_model, key=lambda name: sign * by_model[name])
         verdict = "beats" if sign * value > sign * by_model[best] else "does not beat"

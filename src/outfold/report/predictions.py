@@ -18,7 +18,7 @@ _MOST_SCORES = 1_000_000
 
 def sampled_rows(run: Run) -> np.ndarray:
     """Positions among the validated rows: all, or enough for a picture."""
-    rows, outputs = run.validation.assessment.score.shape
+    rows, outputs = run.validation.score.shape
     most = min(MOST_ROWS, _MOST_SCORES // outputs)
     return np.arange(rows) if rows <= most else np.sort(np.random.default_rng(0).choice(rows, most, False))
 
@@ -114,22 +114,22 @@ def regression_sections(run: Run) -> list[Section]:
 
 
 def _sample(run: Run) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    oof, assessment, rows = run.validation.oof, run.validation.assessment, sampled_rows(run)
+    oof, assessment, rows = run.validation.oof, run.validation, sampled_rows(run)
     return oof.truth.target[oof.validated[rows]], assessment.score[rows], assessment.prediction[rows]
 
 
 def _intro(run: Run, shown: int) -> str:
-    sampled = shown < len(run.validation.assessment.score)
+    sampled = shown < len(run.validation.score)
     return f"Curves are drawn from a random {shown:,} of the rows." if sampled else ""
 
 
 def _labels(run: Run, classes: int) -> list[str]:
-    return [str(label) for label in run.validation.task.spell(np.arange(classes))]
+    return [str(label) for label in run.validation.task.inverse_transform(np.arange(classes))]
 
 
 def _counts(run: Run) -> np.ndarray:
     oof = run.validation.oof
-    return confusion(oof.truth.target[oof.validated], run.validation.assessment.prediction)
+    return confusion(oof.truth.target[oof.validated], run.validation.prediction)
 
 
 def _confusion(run: Run, counts: np.ndarray) -> Figure:

@@ -37,7 +37,7 @@ def making_sections(run: Run) -> list[Section]:
 
 
 def _folds_and_seeds(run: Run) -> Figure:
-    by_fit, series = run.validation.assessment.by_fit, []
+    by_fit, series = run.validation.by_fit, []
     for model, values in by_fit.items():
         folds = np.arange(len(values))
         series += [
@@ -49,7 +49,7 @@ def _folds_and_seeds(run: Run) -> Figure:
 
 
 def _seeds(run: Run) -> Iterator[Figure]:
-    if len(by_seed := run.validation.assessment.by_seed) > 1:
+    if len(by_seed := run.validation.by_seed) > 1:
         labels = [f"seed {seed}" for seed in run.validation.oof.seeds]
         deviation = number(float(np.std(by_seed, ddof=1)), 2)
         spread = f"Their spread is {deviation}. A smaller gain than that may be luck."
@@ -59,14 +59,14 @@ def _seeds(run: Run) -> Iterator[Figure]:
 
 
 def _over_time(run: Run) -> Iterator[Figure]:
-    oof, assessment, task = run.validation.oof, run.validation.assessment, run.validation.task
-    if oof.structure.time is None:
+    oof, assessment, task = run.validation.oof, run.validation, run.validation.task
+    if oof.constraints.time is None:
         return
     # The user's own metric may be slow, or refuse a period that has one class.
     metric = find_metric(task.default_metric, task.name) if user_function(run.info.metric) else run.metric
     sample = sampled_rows(run)
     rows = oof.validated[sample]
-    time = oof.structure.time[rows]
+    time = oof.constraints.time[rows]
     count = int(np.clip(len(rows) // _LEAST_PERIOD_ROWS, 2, _PERIODS))
     period = np.searchsorted(np.quantile(time, np.arange(1, count) / count), time)
 
@@ -84,13 +84,13 @@ def _over_time(run: Run) -> Iterator[Figure]:
 
 def _rank_ic(run: Run) -> Iterator[Figure]:
     oof = run.validation.oof
-    if "rank_ic" not in run.metrics or oof.structure.time is None:
+    if "rank_ic" not in run.metrics or oof.constraints.time is None:
         return
-    time = oof.structure.time[oof.validated]
+    time = oof.constraints.time[oof.validated]
     every = -(-len(time) // MOST_ROWS)  # whole times are left out, since rows are ranked within theirs
     at = np.flatnonzero((time - time.min()) % every == 0)
     correlation, weight = rank_ic_by_row(
-        oof.truth.take(oof.validated[at]), run.validation.assessment.score[at, 0]
+        oof.truth.take(oof.validated[at]), run.validation.score[at, 0]
     )
     by_time = pd.Series(correlation[weight > 0]).groupby(time[at][weight > 0]).mean()
     trend = by_time.rolling(len(by_time) // 12 + 1, min_periods=1, center=True).mean()
@@ -107,16 +107,16 @@ def _time_label(run: Run) -> str:
 
 
 def _blend(run: Run) -> Iterator[Figure]:
-    assessment, name, oof = run.validation.assessment, run.info.metric_name, run.validation.oof
+    assessment, name, oof = run.validation, run.info.metric_name, run.validation.oof
     if len(assessment.by_model) < 2:
         return
     scores = assessment.by_model | {"blend": run.metrics.get(name, np.nan)}
     yield Figure("Each model alone", charts.bars(list(scores), list(scores.values()), name))
-    weights = assessment.head.blender.weights_
+    weights = assessment.post_processing.blender.weights_
     yield Figure("Blend weights", charts.bars(list(weights), [np.mean(each) for each in weights.values()]))
     if oof.truth.target.ndim > 1:  # forecasts of levels all correlate at 0.99
         return
-    alike = model_correlations(oof.votes.take(oof.validated[sampled_rows(run)[::5]]))
+    alike = model_correlations(oof.predictions.take(oof.validated[sampled_rows(run)[::5]]))
     yield Figure(
         "Rank correlation of the models",
         charts.heatmap(alike.round(2), list(alike), list(alike), shares=alike.clip(0) ** 6),

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from outfold.engine.fingerprint import fingerprint
+from outfold.hashing.fingerprint import fingerprint
 from outfold.errors import UserError
 from outfold.models.probe import PROBE_ATTRIBUTE
 from outfold.runs.containers import taken_apart

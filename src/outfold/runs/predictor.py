@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from outfold.blending.head import Head
-from outfold.blending.votes import Votes
+from outfold.blending.post_processing import PostProcessing
+from outfold.blending.predictions import Predictions
 from outfold.data.files import ColumnFormat, Loaded, read_batches, read_table
 from outfold.data.roles import Roles
 from outfold.data.schema import Repairs, Schema, Source
@@ -20,7 +20,7 @@ from outfold.engine.ensemble import Ensemble
 from outfold.errors import UserError
 from outfold.runs import storage
 from outfold.runs.folder import whole_run
-from outfold.runs.forecasting import Outlook
+from outfold.forecast.request import ForecastRequest
 from outfold.tasks.task import Task
 
 Notify = Callable[[str], None]
@@ -40,7 +40,7 @@ class Scored:
 @dataclass(frozen=True)
 class Predictor:
     ensembles: tuple[Ensemble, ...]  # several, for a blend of runs
-    head: Head
+    post_processing: PostProcessing
     last_time: str | float | None  # of the latest training row
 
     @staticmethod
@@ -64,25 +64,25 @@ class Predictor:
         source: Source,
         in_sample: bool = False,
         notify: Notify | None = None,
-        outlook: Outlook | None = None,
+        request: ForecastRequest | None = None,
     ) -> pd.DataFrame:
         """One row for each of the input's, in its order. `notify` is told what had to be repaired."""
-        parts = list(self.predict_batches(source, in_sample, notify, outlook))
+        parts = list(self.predict_batches(source, in_sample, notify, request))
         output = parts[0] if len(parts) == 1 else pd.concat(parts)
         if isinstance(source, pd.DataFrame):
             output.index = source.index[output.index]
         return output
 
     def predict_batches(
-        self, source: Source, in_sample: bool, notify: Notify | None, outlook: Outlook | None = None
+        self, source: Source, in_sample: bool, notify: Notify | None, request: ForecastRequest | None = None
     ) -> Iterator[pd.DataFrame]:
         """Reads a file in pieces, unless a row's prediction depends on other rows."""
-        if outlook is not None and outlook.is_set:
+        if request is not None and request.is_set:
             raise UserError(
                 f"since, every and future are for forecasts, and this model is {self.task.name}. Unset them."
             )
         schema, repairs, notes = self.schema, Repairs.none(), dict[str, None]()
-        row_wise = self.head.decision.row_wise and all(each.row_wise for each in self.ensembles)
+        row_wise = self.post_processing.decision.row_wise and all(each.row_wise for each in self.ensembles)
         options = replace(schema.options, keep_empty_rows=True)
         if row_wise and not isinstance(source, pd.DataFrame):
             rows = max(_BATCH_CELLS // len(self._unlabelled), 1)
@@ -121,13 +121,13 @@ class Predictor:
         return self._score(frame, table, slice(None))
 
     def _score(self, frame: pd.DataFrame, table: Table, rows: np.ndarray | slice) -> Scored:
-        votes = self.ensembles[0].votes(table, rows)
+        predictions = self.ensembles[0].predictions(table, rows)
         for other in self.ensembles[1:]:
-            more = other.votes(other.schema.encode(frame, Repairs.none()), rows)
-            votes = Votes(votes.scores | more.scores, votes.advice | more.advice, votes.query)
-        score, prediction = self.head.apply(votes)
+            more = other.predictions(other.schema.encode(frame, Repairs.none()), rows)
+            predictions = Predictions(predictions.scores | more.scores, predictions.auxiliary | more.auxiliary, predictions.query)
+        score, prediction = self.post_processing.apply(predictions)
         return Scored(
-            table, np.arange(len(table))[rows], score, prediction, self.head.decision.marks(score, votes)
+            table, np.arange(len(table))[rows], score, prediction, self.post_processing.decision.marks(score, predictions)
         )
 
     def _encode(self, frame: pd.DataFrame, repairs: Repairs) -> Table:

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from outfold.blending.head import Head
-from outfold.blending.votes import Votes
+from outfold.blending.post_processing import PostProcessing
+from outfold.blending.predictions import Predictions
 from outfold.data.table import Table
-from outfold.engine.batch import Fit
+from outfold.engine.jobs import Fit
 from outfold.engine.ensemble import Ensemble, Member
-from outfold.engine.fingerprint import fingerprint
-from outfold.engine.problem import Problem
+from outfold.hashing.fingerprint import fingerprint
+from outfold.tasks.dataset import Dataset
 from outfold.engine.runner import Runner
 from outfold.errors import UserError
 from outfold.features.pipeline import Pipeline
@@ -42,7 +42,7 @@ class ReloadCheck:
     What has passed is noted in the cache under its saved state, so a rerun imports no library to check it.
     """
 
-    problem: Problem
+    dataset: Dataset
     runner: Runner
     step_names: Sequence[str]  # in the config, one for each step of the pipeline
 
@@ -79,7 +79,7 @@ class ReloadCheck:
     def _check_pipeline(self, loaded: Pipeline, trained: Pipeline, probe: Probe) -> None:
         if self.runner.cache.get(key := _passed_key(loaded, probe.features_key)):
             return
-        table, reproduces = self.problem.task.visible(self.problem.table), False
+        table, reproduces = self.dataset.task.visible(self.dataset.table), False
         rows = _with_context(trained, table, probe.rows)
         with suppress(Exception):  # the check of each step raises it again, with the step's name
             found = loaded.transform(table.take(rows)).take(np.searchsorted(rows, probe.rows))
@@ -108,19 +108,19 @@ class ReloadCheck:
             table = replace(table, features=among_others)
 
 
-def require_savable(head: Head) -> None:
+def require_savable(post_processing: PostProcessing) -> None:
     """Refuses by name a user's blender or decision rule that holds what cannot be saved."""
-    _saved_and_loaded("The blender", head.blender)
-    _saved_and_loaded("The decision rule", head.decision)
+    _saved_and_loaded("The blender", post_processing.blender)
+    _saved_and_loaded("The decision rule", post_processing.decision)
 
 
-def reload_predictor(folder: Path, trained: Predictor, votes: Votes) -> Predictor:
-    """The run's saved model, checked in all but its steps and models. `votes` are the out-of-fold scores."""
+def reload_predictor(folder: Path, trained: Predictor, predictions: Predictions) -> Predictor:
+    """The run's saved model, checked in all but its steps and models. `predictions` are the out-of-fold scores."""
     loaded = Predictor.load(folder, storage.TRUST_ALL)
     for saved, ensemble in zip(loaded.ensembles, trained.ensembles, strict=True):
         _require_same_state("the reading of the table", saved.schema, ensemble.schema)
         _require_same_state("the task", saved.task, ensemble.task)
-    _check_head(loaded.head, trained.head, votes.take(probe_rows(len(next(iter(votes.scores.values()))))))
+    _check_post_processing(loaded.post_processing, trained.post_processing, predictions.take(probe_rows(len(next(iter(predictions.scores.values()))))))
     return loaded
 
 
@@ -133,13 +133,13 @@ def check_copies(loaded: Sequence[Ensemble], originals: Sequence[Ensemble]) -> N
                 _require_same_state(f"model.{name}", copy.models.get(name), seeds)
 
 
-def _check_head(loaded: Head, trained: Head, votes: Votes) -> None:
-    blended = trained.blender.apply(votes)
+def _check_post_processing(loaded: PostProcessing, trained: PostProcessing, predictions: Predictions) -> None:
+    blended = trained.blender.apply(predictions)
     score = trained.calibrator.apply(blended)
-    stages: dict[str, Callable[[Head], np.ndarray]] = {
-        "the blender": lambda head: head.blender.apply(votes),
-        "the calibration": lambda head: head.calibrator.apply(blended),
-        "the decision rule": lambda head: head.decision.apply(score, votes),
+    stages: dict[str, Callable[[PostProcessing], np.ndarray]] = {
+        "the blender": lambda post_processing: post_processing.blender.apply(predictions),
+        "the calibration": lambda post_processing: post_processing.calibrator.apply(blended),
+        "the decision rule": lambda post_processing: post_processing.decision.apply(score, predictions),
     }
     for part, output_of in stages.items():
         with _blaming(part):

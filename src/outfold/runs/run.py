@@ -11,18 +11,18 @@ import pandas as pd
 import yaml
 
 from outfold.data.schema import Source
-from outfold.engine.assessment import Assessment
+from outfold.engine.scoring import Assessment
 from outfold.engine.ensemble import Ensemble
 from outfold.engine.experiment import FitRecord
-from outfold.engine.out_of_fold import OutOfFold
+from outfold.engine.validation import OutOfFold
 from outfold.errors import UserError
 from outfold.metrics.catalogue import find_metric, user_function
 from outfold.metrics.metric import Metric
 from outfold.runs import storage, upgrades
 from outfold.runs.folder import FINISHED, whole_run
-from outfold.runs.forecasting import Outlook
+from outfold.forecast.request import ForecastRequest
 from outfold.runs.predictor import Notify, Predictor
-from outfold.runs.trained_rows import TrainingRecord
+from outfold.engine.trained_rows import TrainingRecord
 from outfold.tasks.task import Task
 
 # Every run's config has these, and `tracking` comes after all that is read, so a cut file lacks one.
@@ -131,6 +131,6 @@ class Run:
         source: Source,
         in_sample: bool = False,
         notify: Notify | None = None,
-        outlook: Outlook | None = None,
+        request: ForecastRequest | None = None,
     ) -> pd.DataFrame:
-        return self.predictor.predict(source, in_sample, notify, outlook)
+        return self.predictor.predict(source, in_sample, notify, request)

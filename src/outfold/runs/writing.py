@@ -14,7 +14,7 @@ import yaml
 from outfold.engine.ensemble import Ensemble
 from outfold.runs import storage, upgrades
 from outfold.runs.folder import FINISHED
-from outfold.runs.forecaster import for_its_task
+from outfold.forecast.predictor import for_its_task
 from outfold.runs.predictor import Predictor, beside
 from outfold.runs.reload_check import require_savable
 from outfold.runs.run import Run, RunInfo, Validation
@@ -32,7 +32,7 @@ def write_run(
 ) -> Run:
     """`fold_models` is None where they are the predictor's. `ids` is indexed by position in the file."""
     predictor = for_its_task(predictor)
-    require_savable(predictor.head)
+    require_savable(predictor.post_processing)
     storage.save(predictor, folder / "model")
     storage.save(validation, folder / "validation")
     if fold_models is not None:
@@ -47,15 +47,15 @@ def write_run(
 
 
 def _oof_frame(validation: Validation, target: tuple[str, ...], ids: pd.Series | None) -> pd.DataFrame:
-    task, oof, assessment = validation.task, validation.oof, validation.assessment
+    task, oof, assessment = validation.task, validation.oof, validation
     rows = oof.validated
     ours: dict[str, np.ndarray] = {}
-    for model, score in oof.votes.take(rows).scores.items():
+    for model, score in oof.predictions.take(rows).scores.items():
         ours |= task.score_columns(model, score)
     ours |= task.score_columns("blend", assessment.score) | task.label_columns(
         "prediction", assessment.prediction
     )
-    ours |= assessment.head.decision.marks(assessment.score, oof.votes.take(rows))
+    ours |= assessment.post_processing.decision.marks(assessment.score, oof.predictions.take(rows))
     first = {"row": oof.row[rows], "fold": oof.fold[rows]}
     users = {} if ids is None else {str(ids.name): ids.loc[oof.row[rows]].to_numpy()}
     users |= task.label_columns(target[0], oof.truth.target[rows])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from outfold.splitters.blocks import Blocks
 from outfold.splitters.folds import Splitter
 from outfold.splitters.kfold import KFold, Stratify
-from outfold.splitters.structure import Structure
+from outfold.data.constraints import SplitConstraints
 from outfold.splitters.walk_forward import WalkForward
 
 
@@ -19,9 +19,9 @@ class ByRoles:
     window: int | None
     gap: int
 
-    def choose(self, structure: Structure) -> Splitter:
-        if structure.time is not None:
+    def choose(self, constraints: SplitConstraints) -> Splitter:
+        if constraints.time is not None:
             return WalkForward(self.folds, self.start, self.step, self.window, self.gap)
-        if structure.position is not None:
+        if constraints.position is not None:
             return Blocks(self.folds)
         return KFold(self.folds, self.seed, self.stratify)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outfold.splitters.folds import Cut, Population
+from outfold.splitters.folds import Cut, Dataset
 from outfold.splitters.kfold import check_fold_count
 
 
@@ -19,13 +19,13 @@ class Blocks:
 
     folds: int
 
-    def split(self, population: Population) -> list[Cut]:
-        rows, structure = population.rows, population.structure
-        assert structure.position is not None
-        _, place, sizes = np.unique(structure.position[rows], return_inverse=True, return_counts=True)
+    def split(self, dataset: Dataset) -> list[Cut]:
+        rows, constraints = dataset.rows, dataset.constraints
+        assert constraints.position is not None
+        _, place, sizes = np.unique(constraints.position[rows], return_inverse=True, return_counts=True)
         check_fold_count(self.folds, len(sizes), "groups")
         fold = ((np.cumsum(sizes) - sizes / 2) * self.folds // len(rows)).astype(np.int64)[place]
         if len(np.unique(fold)) < self.folds:  # a few large slices, so each counts as one
             fold = place * self.folds // len(sizes)
         stretches = [(rows[fold != number], rows[fold == number]) for number in range(self.folds)]
-        return [(structure.apart_from(others, valid), valid) for others, valid in stretches]
+        return [(constraints.apart_from(others, valid), valid) for others, valid in stretches]

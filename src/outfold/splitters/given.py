@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from outfold.errors import UserError
-from outfold.splitters.folds import Cut, Population
+from outfold.splitters.folds import Cut, Dataset
 
 MAX_FOLDS = 200
 
@@ -18,20 +18,20 @@ class FoldColumn:
     Rows of fold -1 only train, as in scikit-learn's PredefinedSplit.
     """
 
-    def split(self, population: Population) -> list[Cut]:
-        if (codes := population.table.codes("fold")) is None:
+    def split(self, dataset: Dataset) -> list[Cut]:
+        if (codes := dataset.table.codes("fold")) is None:
             raise UserError("splitter=column needs the column. Set dataset.fold.")
-        rows, fold = population.rows, codes[population.rows]
-        values = population.table.frame[population.table.roles.fold].iloc[rows]
+        rows, fold = dataset.rows, codes[dataset.rows]
+        values = dataset.table.frame[dataset.table.roles.fold].iloc[rows]
         if not len(numbers := np.unique(fold[~values.isin([-1, "-1"])])):
             raise UserError("dataset.fold is -1 in every row, and those rows only train. Give others a fold.")
         if len(numbers) > MAX_FOLDS:
             raise UserError(
-                f"dataset.fold='{population.table.roles.fold}' has {len(numbers):,} values and the limit is "
+                f"dataset.fold='{dataset.table.roles.fold}' has {len(numbers):,} values and the limit is "
                 f"{MAX_FOLDS} folds. If its rows only belong together, make it dataset.group."
             )
         cuts = [(rows[fold != number], rows[fold == number]) for number in numbers]
-        if (time := population.structure.time) is None:
+        if (time := dataset.constraints.time) is None:
             return cuts
         cuts = [(train[time[train] < time[valid].min()], valid) for train, valid in cuts]
         if not (cuts := [cut for cut in cuts if len(cut[0])]):
@@ -45,13 +45,13 @@ class FoldColumn:
 class SklearnSplitter:
     splitter: Any
 
-    def split(self, population: Population) -> list[Cut]:
-        rows, structure = population.rows, population.structure
-        if structure.time is not None:
-            rows = rows[np.argsort(structure.time[rows], kind="stable")]
-        groups = None if structure.group is None else structure.group[rows]
+    def split(self, dataset: Dataset) -> list[Cut]:
+        rows, constraints = dataset.rows, dataset.constraints
+        if constraints.time is not None:
+            rows = rows[np.argsort(constraints.time[rows], kind="stable")]
+        groups = None if constraints.group is None else constraints.group[rows]
         try:
-            cuts = list(self.splitter.split(rows[:, None], population.strata[rows], groups))
+            cuts = list(self.splitter.split(rows[:, None], dataset.strata[rows], groups))
         except ValueError as error:
             raise UserError(f"{type(self.splitter).__name__} cannot split this table: {error}") from error
         return [(np.sort(rows[train]), np.sort(rows[valid])) for train, valid in cuts]

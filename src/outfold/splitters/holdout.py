@@ -5,20 +5,20 @@ import numpy as np
 from outfold.data.table import Table
 from outfold.data.times import time_like
 from outfold.errors import UserError
-from outfold.splitters.structure import Structure
+from outfold.data.constraints import SplitConstraints
 
 
-def set_aside(table: Table, structure: Structure, holdout: float | str) -> tuple[np.ndarray, np.ndarray]:
+def set_aside(table: Table, constraints: SplitConstraints, holdout: float | str) -> tuple[np.ndarray, np.ndarray]:
     """The rows to work on and the rows to keep back, given a share or the first time to keep back."""
-    rows, order = np.arange(len(table)), structure.position if structure.time is None else structure.time
+    rows, order = np.arange(len(table)), constraints.position if constraints.time is None else constraints.time
     if isinstance(holdout, str) or not 0 < holdout < 1:
         aside = _from_time(table, holdout)
     elif order is not None:
         aside = order >= round((1 - holdout) * (order.max() + 1))
     else:
-        unit = structure.units(len(table))
+        unit = constraints.units(len(table))
         aside = np.random.default_rng(0).permutation(unit.max() + 1)[unit] < round(holdout * (unit.max() + 1))
-    kept, held = structure.separate(rows[~aside], rows[aside])
+    kept, held = constraints.separate(rows[~aside], rows[aside])
     if not len(kept) or not len(held):
         raise UserError(
             f"A holdout of {holdout} leaves {len(kept):,} rows to train on and sets {len(held):,} aside. "

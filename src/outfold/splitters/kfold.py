@@ -7,7 +7,7 @@ import numpy as np
 
 from outfold.data.weights import weight_buckets
 from outfold.errors import UserError
-from outfold.splitters.folds import Cut, Population
+from outfold.splitters.folds import Cut, Dataset
 
 Stratify = Literal["none", "label", "weight"]
 
@@ -29,8 +29,8 @@ class KFold:
     stratify: Stratify
     needs_groups: bool = False
 
-    def split(self, population: Population) -> list[Cut]:
-        rows, group = population.rows, population.structure.group
+    def split(self, dataset: Dataset) -> list[Cut]:
+        rows, group = dataset.rows, dataset.constraints.group
         if group is None and self.needs_groups:
             raise UserError("This splitter needs groups. Set dataset.group, or use splitter=kfold.")
         unit = np.arange(len(rows)) if group is None else np.unique(group[rows], return_inverse=True)[1]
@@ -38,17 +38,17 @@ class KFold:
         if group is None and self.stratify == "none":
             fold = shuffled_folds(len(rows), self.folds, np.random.RandomState(self.seed))
         else:
-            fold = self._balanced_folds(unit, self._strata(population), by_row=group is None)[unit]
+            fold = self._balanced_folds(unit, self._strata(dataset), by_row=group is None)[unit]
         return [(rows[fold != number], rows[fold == number]) for number in range(self.folds)]
 
-    def _strata(self, population: Population) -> np.ndarray:
+    def _strata(self, dataset: Dataset) -> np.ndarray:
         if self.stratify == "none":
-            return np.zeros(len(population.rows), np.int64)
+            return np.zeros(len(dataset.rows), np.int64)
         if self.stratify == "label":
-            return population.strata[population.rows]
-        if (column := population.table.column("weight")) is None:
+            return dataset.strata[dataset.rows]
+        if (column := dataset.table.column("weight")) is None:
             raise UserError("splitter.stratify=weight needs a weight column. Set dataset.weight.")
-        weight = column.to_numpy(np.float64)[population.rows]
+        weight = column.to_numpy(np.float64)[dataset.rows]
         return weight_buckets(weight, weight)
 
     def _balanced_folds(self, unit: np.ndarray, strata: np.ndarray, by_row: bool) -> np.ndarray:

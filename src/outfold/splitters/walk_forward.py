@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from outfold.errors import UserError
-from outfold.splitters.folds import Cut, Population
+from outfold.splitters.folds import Cut, Dataset
 
 
 @dataclass(frozen=True)
@@ -25,21 +25,21 @@ class WalkForward:
     window: int | None = None
     gap: int = 0  # the roles' gap is kept anyway; this can only widen it
 
-    def split(self, population: Population) -> list[Cut]:
-        if population.structure.time is None:
+    def split(self, dataset: Dataset) -> list[Cut]:
+        if dataset.constraints.time is None:
             raise UserError("splitter=walk_forward needs times. Set dataset.time.")
-        rows, time = population.rows, population.structure.time[population.rows]
-        times, gap = np.unique(time), max(self.gap, population.structure.gap)
+        rows, time = dataset.rows, dataset.constraints.time[dataset.rows]
+        times, gap = np.unique(time), max(self.gap, dataset.constraints.gap)
         edges = np.append(times, times[-1] + 1)[self._block_edges(len(times))]
         return [
-            (self.training_rows(population, before=start - gap), rows[(time >= start) & (time < end)])
+            (self.training_rows(dataset, before=start - gap), rows[(time >= start) & (time < end)])
             for start, end in pairwise(edges)
         ]
 
-    def training_rows(self, population: Population, before: int) -> np.ndarray:
-        assert population.structure.time is not None
-        age = before - population.structure.time[population.rows]
-        return population.rows[(age > 0) & (age <= (self.window or np.inf))]
+    def training_rows(self, dataset: Dataset, before: int) -> np.ndarray:
+        assert dataset.constraints.time is not None
+        age = before - dataset.constraints.time[dataset.rows]
+        return dataset.rows[(age > 0) & (age <= (self.window or np.inf))]
 
     def _block_edges(self, times: int) -> np.ndarray:
         if not 0 < self.start < 1:

@@ -4,15 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import comb
 from typing import Literal
-
 import numpy as np
-
-from outfold.blending.votes import Goal
+from outfold.blending.predictions import Objective
 from outfold.errors import UserError
 from outfold.metrics.bootstrap import why_no_interval
 from outfold.metrics.metric import Metric
 from outfold.runs.run import Run
 from outfold.studies.paired import Difference, Entry, differences
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+from outfold.errors import UserError, nearest
+from outfold.studies.finding import find_runs, metric_for
+from outfold.config.keys import flatten
+from outfold.studies.train import ledger_of, without_plumbing
+from outfold.runs.run import Run
+
+
+
 
 Against = Literal["first", "best"]
 
@@ -46,8 +55,8 @@ def compare_runs(runs: Sequence[Run], metric: Metric, against: Against = "first"
     pooled = float(np.mean(known)) if (known := [each for each in variances if each]) else 0.0
     entries = [
         Entry(
-            run.validation.assessment.score,
-            run.validation.assessment.prediction,
+            run.validation.score,
+            run.validation.prediction,
             oof.fold[oof.validated],
             pooled if variance is None else variance / len(oof.seeds),
             len(oof.seeds),
@@ -94,15 +103,62 @@ def _validated_rows(run: Run) -> np.ndarray:
 
 
 def _variance_between_seeds(run: Run, metric: Metric) -> float | None:
-    oof, assessment = run.validation.oof, run.validation.assessment
+    oof, assessment = run.validation.oof, run.validation
     if len(oof.seeds) == 1:
         return None
     by_seed: Sequence[float] = assessment.by_seed
     if metric.name != run.info.metric_name:
-        goal, truth = Goal(run.info.task, run.metric, oof.truth), oof.truth.take(oof.validated)
+        objective, truth = Objective(run.info.task, run.metric, oof.truth), oof.truth.take(oof.validated)
         metric.check(truth)
         by_seed = [
-            metric.measure(truth, *oof.apply(oof.cross_fit(assessment.head, votes, goal), votes))
-            for votes in oof.seed_votes
+            metric.measure(truth, *oof.apply(oof.cross_fit(assessment.post_processing, predictions, objective), predictions))
+            for predictions in oof.seed_predictions
         ]
     return float(np.var(by_seed, ddof=1))
+
+
+
+
+
+
+
+@dataclass(frozen=True)
+class Compared:
+    comparison: Comparison
+    settings: dict[str, list[Any]]  # each key that differs, with its value in each run
+    tried: int  # runs and trials on these rows
+
+
+def compare(config: Mapping[str, Any]) -> Compared:
+    if (against := config["against"]) not in get_args(Against):
+        raise UserError(f"against is '{against}'. {nearest(str(against), get_args(Against))}")
+    runs = find_runs(config)
+    comparison = compare_runs(runs, metric_for(runs, config), against)
+    tried = ledger_of(config).count("runs", runs[0].info.rows_hash)
+    return Compared(comparison, differing_settings(runs), max(tried, len(runs)))
+
+
+def differing_settings(runs: Sequence[Run]) -> dict[str, list[Any]]:
+    """A model or a feature step that some runs lack is one line, not a line for each of its keys."""
+    configs = [without_plumbing(run.config) for run in runs]
+    chosen: dict[str, list[Any]] = {}
+    for group in ("model", "features"):
+        for config in configs:
+            entries = (config[group] or {}).items()
+            config[group] = {name: node for name, node in entries if "_target_" in (node or {})}
+        chosen[group] = [list(config[group]) for config in configs]
+    flat = [dict(flatten(config)) for config in configs]
+    differing = {group: names for group, names in chosen.items() if _vary(names)}
+    for key in dict.fromkeys(key for each in flat for key in each):
+        group, name, *_ = [*key.split("."), ""]
+        having = [each for at, each in enumerate(flat) if group not in chosen or name in chosen[group][at]]
+        if _vary([each.get(key) for each in having]):
+            differing[key] = [each.get(key) for each in flat]
+    for name in ("data_hash", "code_version"):
+        if _vary(values := [getattr(run.info, name) for run in runs]):
+            differing[name] = [value[:18] for value in values]
+    return differing
+
+
+def _vary(values: list[Any]) -> bool:
+    return any(value != values[0] for value in values)

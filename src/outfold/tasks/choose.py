@@ -11,7 +11,7 @@ from outfold.data.table import Table
 from outfold.errors import UserError, nearest
 from outfold.metrics.catalogue import user_function
 from outfold.tasks.classes import Binary, Multiclass
-from outfold.tasks.forecast import Forecast, ForecastSettings
+from outfold.forecast.task import Forecast, ForecastSettings
 from outfold.tasks.regression import Regression, RegressionLoss, Transform
 from outfold.tasks.task import Task, target_column
 
@@ -39,7 +39,7 @@ class TaskChoice:
     transform: Literal["auto", Transform]
     forecast: ForecastSettings | None = None
 
-    def settle(self, table: Table) -> Task:
+    def resolve(self, table: Table) -> Task:
         if self.forecast is not None:
             if self.task != "auto" or self.above is not None or self._shapes_regression:
                 raise UserError(

@@ -11,7 +11,7 @@ import pandas as pd
 from outfold.blending.calibration import Calibrator, Platt
 from outfold.blending.decisions import Decision, MostLikely, Threshold
 from outfold.blending.diagnostics import distribution_faults
-from outfold.blending.votes import Goal, Votes
+from outfold.blending.predictions import Objective, Predictions
 from outfold.data.checks import refuse_rows
 from outfold.data.schema import fold_case
 from outfold.data.table import Table, Targets
@@ -64,7 +64,7 @@ class _Classes(Task):
     def calibrator(self) -> Calibrator:
         return Platt()
 
-    def spell(self, values: np.ndarray) -> np.ndarray:
+    def inverse_transform(self, values: np.ndarray) -> np.ndarray:
         return np.array(self.labels)[values]
 
     def _codes(self, column: pd.Series) -> np.ndarray:
@@ -100,8 +100,8 @@ class Binary(_Classes):
     def default_decision(self) -> Decision:
         return Threshold()
 
-    def tuned_figures(self, score: np.ndarray, votes: Votes, goal: Goal) -> dict[str, float]:
-        return {"mcc_tuned": MCC.merit(self.name, goal.truth, score)}
+    def tuned_metrics(self, score: np.ndarray, predictions: Predictions, objective: Objective) -> dict[str, float]:
+        return {"mcc_tuned": MCC.signed_value(self.name, objective.truth, score)}
 
     def notes(self, score: np.ndarray, prediction: np.ndarray, truth: Truth) -> list[str]:
         notes = [

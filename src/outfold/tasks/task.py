@@ -9,12 +9,12 @@ import pandas as pd
 
 from outfold.blending.calibration import Calibrator
 from outfold.blending.decisions import Decision
-from outfold.blending.votes import Goal, Votes
+from outfold.blending.predictions import Objective, Predictions
 from outfold.data.table import Table, Targets
 from outfold.metrics.metric import Truth
 from outfold.metrics.selection import SPREAD, tied_times
 from outfold.models.model import Model
-from outfold.splitters.structure import Structure
+from outfold.data.constraints import SplitConstraints
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Task:
         """What a stratified splitter spreads evenly over the folds."""
         raise NotImplementedError
 
-    def structure(self, table: Table) -> Structure:
-        return Structure.of(table)
+    def constraints(self, table: Table) -> SplitConstraints:
+        return SplitConstraints.of(table)
 
     def labelled_at(self, table: Table, rows: np.ndarray) -> np.ndarray:
         """The rows that hold the labels of `rows`."""
@@ -71,7 +71,7 @@ class Task:
     def default_decision(self) -> Decision:
         raise NotImplementedError
 
-    def spell(self, values: np.ndarray) -> np.ndarray:
+    def inverse_transform(self, values: np.ndarray) -> np.ndarray:
         """Targets or predictions as the user writes them."""
         return values
 
@@ -80,17 +80,17 @@ class Task:
 
     def label_columns(self, name: str, values: np.ndarray) -> dict[str, np.ndarray]:
         """Targets or predictions, as columns of oof.parquet."""
-        return {name: self.spell(values)}
+        return {name: self.inverse_transform(values)}
 
     def output(self, score: np.ndarray, prediction: np.ndarray) -> dict[str, np.ndarray]:
         """The columns that `predict` writes."""
-        return {"prediction": self.spell(prediction), **self.score_columns("score", score)}
+        return {"prediction": self.inverse_transform(prediction), **self.score_columns("score", score)}
 
-    def figures(self, score: np.ndarray, prediction: np.ndarray, truth: Truth) -> dict[str, float]:
+    def metrics(self, score: np.ndarray, prediction: np.ndarray, truth: Truth) -> dict[str, float]:
         """Honest figures besides the metrics."""
         return {"tied_times": tied_times(truth, score[:, 0])} if self._selects_series(truth) else {}
 
-    def tuned_figures(self, score: np.ndarray, votes: Votes, goal: Goal) -> dict[str, float]:
+    def tuned_metrics(self, score: np.ndarray, predictions: Predictions, objective: Objective) -> dict[str, float]:
         """Figures that are chosen and scored on the same rows, to print beside the honest ones."""
         return {}
 

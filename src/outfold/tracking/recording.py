@@ -52,15 +52,15 @@ def finish_run(store: Store, run_id: str, folder: Path) -> None:
 
     client, experiment = store.connect()
     run = Run.open(folder, TRUST_ALL)
-    info, by_model = run.info, run.validation.assessment.by_model
-    figures = run.metrics | {f"{model}.{info.metric_name}": value for model, value in by_model.items()}
+    info, by_model = run.info, run.validation.by_model
+    metrics = run.metrics | {f"{model}.{info.metric_name}": value for model, value in by_model.items()}
     tags = {
         FOLDER_TAG: str(folder),
         "data_hash": info.data_hash,
         "code_version": info.code_version,
         "outfold.metric": f"{'max' if info.maximise else 'min'} {safe_key(info.metric_name)}",
     }
-    _log(client, run_id, metrics=[(name, value, 0) for name, value in figures.items()], tags=tags)
+    _log(client, run_id, metrics=[(name, value, 0) for name, value in metrics.items()], tags=tags)
     for fit in run.validation.fits:
         _log_fit(client, experiment, run_id, run, fit)
     for name in _ARTIFACTS:
@@ -80,7 +80,7 @@ def _log_fit(client: "MlflowClient", experiment: str, parent: str, run: Run, fit
     metrics = [("learning_curve", value, int(step)) for step, value in points] + [
         ("fit_seconds", fit.seconds, 0)
     ]
-    if (by_fit := run.validation.assessment.by_fit.get(fit.model)) is not None:
+    if (by_fit := run.validation.by_fit.get(fit.model)) is not None:
         # Named apart from the parent's metric, or sorting would mix the two.
         value = by_fit[fit.fold, run.validation.oof.seeds.index(fit.seed)]
         metrics.append((f"fold_{run.info.metric_name}", value, 0))

@@ -66,7 +66,7 @@ def _signature(run: Run) -> ModelSignature:
     """Inputs may be of any type, because outfold reads each column as training did."""
     from mlflow.types import ParamSchema, ParamSpec
 
-    predictor, assessment = run.predictor, run.validation.assessment
+    predictor, assessment = run.predictor, run.validation
     required = dict.fromkeys(name for each in predictor.ensembles for name in each.schema.inputs)
     inputs = [
         ColSpec(AnyType(), name, name in required) for name in [*required, *predictor.schema.roles.columns]

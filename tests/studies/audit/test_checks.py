@@ -7,11 +7,11 @@ from scipy.stats import spearmanr
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.metrics import roc_auc_score
 
-from outfold.data.exchange import simulate_exchange
-from outfold.recipe.auditing import audit_experiment
-from outfold.recipe.composing import compose
-from outfold.recipe.dataset import load_dataset
-from outfold.recipe.experiment import build_experiment
+from outfold.datasets.exchange import simulate_exchange
+from outfold.studies.audit.audit import audit_experiment
+from outfold.config.composing import compose
+from outfold.config.dataset import load_dataset
+from outfold.config.experiment import build_experiment
 from outfold.studies.audit.quick import quick_findings
 
 TASKS = ["binary", "multiclass", "regression"]
@@ -59,7 +59,7 @@ def rng():
 def test_a_clean_table_passes(make_table, task, seed):
     frame = make_table(300 * 2**seed, task, seed)
     assert not audit(frame).leaks
-    assert not quick_findings(experiment_of(frame).problem)
+    assert not quick_findings(experiment_of(frame).dataset)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -69,7 +69,7 @@ def test_a_noisy_copy_and_telling_blanks_are_leaks(make_table, task, rng):
     frame["copy"] = y + rng.normal(0, 0.1 * y.std(), len(y))
     frame["note"] = np.where((y >= y.quantile(0.75)) & (rng.random(len(y)) < 0.8), np.nan, rng.random(len(y)))
     assert leaks(audit(frame)) == [("blanks", "note"), ("values", "copy")]
-    said = quick_findings(experiment_of(frame).problem)
+    said = quick_findings(experiment_of(frame).dataset)
     assert [sentence.split("'")[1] for sentence in said] == ["note", "copy"]
 
 

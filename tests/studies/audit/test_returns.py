@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from outfold.recipe.composing import compose
-from outfold.recipe.dataset import load_dataset
-from outfold.recipe.experiment import build_experiment
-from outfold.studies.audit.audit import run_checks
+from outfold.config.composing import compose
+from outfold.config.dataset import load_dataset
+from outfold.config.experiment import build_experiment
+from outfold.studies.audit.checks import run_checks
 from outfold.studies.audit.quick import quick_findings
 
 DAYS, STOCKS = 300, 15
@@ -46,7 +46,7 @@ def stocks():
     ],
 )
 def test_a_part_of_the_label_is_named_and_nothing_else(stocks, label, words):
-    (said,) = quick_findings(experiment_of(stocks.assign(y=label), *DATED, *words).problem)
+    (said,) = quick_findings(experiment_of(stocks.assign(y=label), *DATED, *words).dataset)
     assert "'tomorrow' is a likely leak" in said
 
 
@@ -59,10 +59,10 @@ def test_it_fails_the_audit(stocks):
 def test_a_target_that_is_no_return_may_be_easy_to_predict(memory):
     cause, noise = np.random.default_rng(0).normal(size=(2, DAYS, STOCKS))
     y = pd.DataFrame(lfilter([1], [1, -memory], cause + noise, axis=0))
-    assert quick_findings(experiment_of(panel(y=y, before=y.shift(), cause=cause), *DATED).problem) == []
+    assert quick_findings(experiment_of(panel(y=y, before=y.shift(), cause=cause), *DATED).dataset) == []
 
 
 def test_a_class_of_one_row_hides_no_giveaway(make_table):
     frame = make_table(400, "multiclass").assign(copy=lambda frame: frame["y"])
     frame.loc[7, "y"] = "lone"
-    assert "'copy' alone predicts" in quick_findings(experiment_of(frame).problem)[0]
+    assert "'copy' alone predicts" in quick_findings(experiment_of(frame).dataset)[0]

@@ -14,11 +14,11 @@ from outfold.data.roles import Roles
 from outfold.data.schema import load_table
 from outfold.data.table import Column
 from outfold.data.weights import Power
-from outfold.engine.problem import Problem
+from outfold.tasks.dataset import Dataset
 from outfold.features.pipeline import Pipeline, Step
 from outfold.features.sklearn import SklearnStep
 from outfold.features.slices import Slices
-from outfold.splitters.structure import Structure
+from outfold.data.constraints import SplitConstraints
 from outfold.studies.audit.quick import quick_findings
 from outfold.studies.audit.steps import check_steps
 from outfold.tasks.classes import Binary
@@ -50,7 +50,7 @@ def frame(make_table):
 def check(frame, step, **roles):
     table = load_table(frame, Roles(("y",), **roles), ReadOptions())[0]
     findings = check_steps(
-        Problem.of(table, Binary((0, 1)), Pipeline((step,)), Power(1), Structure.of(table))
+        Dataset.of(table, Binary((0, 1)), Pipeline((step,)), Power(1), SplitConstraints.of(table))
     )
     return [(finding.level, finding.columns[0]) for finding in findings]
 
@@ -102,7 +102,7 @@ class Across(Mine):
 
 def findings_in_train(frame, step, **roles):
     table = load_table(frame, Roles(("y",), **roles), ReadOptions())[0]
-    return quick_findings(Problem.of(table, Binary((0, 1)), Pipeline((step,)), Power(1), Structure.of(table)))
+    return quick_findings(Dataset.of(table, Binary((0, 1)), Pipeline((step,)), Power(1), SplitConstraints.of(table)))
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from outfold.data.exchange import simulate_exchange
+from outfold.datasets.exchange import simulate_exchange
 from outfold.data.schema import Repairs
 from outfold.errors import UserError
-from outfold.recipe.composing import compose
-from outfold.recipe.explaining import explain
+from outfold.config.composing import compose
+from outfold.studies.explain.explain import explain
 
 SCRIPT = "<script>alert(1)</script>"
 TWO_FOLDS, RAW = "splitter.folds=2", "features=raw"

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from outfold.data.exchange import FEE_ELASTICITY, MARGIN_ELASTICITY, simulate_exchange
+from outfold.datasets.exchange import FEE_ELASTICITY, MARGIN_ELASTICITY, simulate_exchange
 from outfold.studies.futures.contracts import Contracts
 from outfold.studies.futures.life_cycle import count_peaks, double_peak_shares, peaks
 from outfold.studies.futures.price_moves import price_correlations

@@ -12,9 +12,9 @@ from sklearn import model_selection
 
 from outfold.data.roles import Roles
 from outfold.data.table import Features, Table
-from outfold.splitters.folds import Population
+from outfold.splitters.folds import Dataset
 from outfold.splitters.kfold import KFold
-from outfold.splitters.structure import Structure
+from outfold.data.constraints import SplitConstraints
 from outfold.studies.seed_search import screen
 from outfold.studies.seed_search.shuffle import unevenness_of_seeds
 
@@ -28,9 +28,9 @@ def by_scikit_learn(strata, folds, seed):
     return chi_square(strata, model_selection.KFold(folds, shuffle=True, random_state=seed).split(strata))
 
 
-def population_of(strata, group=None):
+def dataset_of(strata, group=None):
     table = Table(Features(np.zeros((len(strata), 0), np.float32), ()), pd.DataFrame(), Roles(("y",)))
-    return Population(np.arange(len(strata)), table, Structure(group), strata)
+    return Dataset(np.arange(len(strata)), table, SplitConstraints(group), strata)
 
 
 @pytest.mark.parametrize(
@@ -50,15 +50,15 @@ def test_giving_seeds_up_early_changes_nothing(cores, monkeypatch):
     expected = np.argsort(
         np.round([by_scikit_learn(strata, 5, seed) for seed in range(500)], 9), kind="stable"
     )
-    found = screen.evenest_seeds(KFold(5, 0, "none"), population_of(strata), 500, 25, cores)
+    found = screen.evenest_seeds(KFold(5, 0, "none"), dataset_of(strata), 500, 25, cores)
     assert found.tolist() == expected[:25].tolist()
 
 
 def test_groups_are_screened_on_their_own_folds():
     strata = (np.random.default_rng(0).random(200) < 0.3).astype(int)
-    population = population_of(strata, np.arange(200) // 5)
-    values = [chi_square(strata, KFold(4, seed, "none").split(population)) for seed in range(40)]
-    found = screen.evenest_seeds(KFold(4, 0, "none"), population, 40, 4)
+    dataset = dataset_of(strata, np.arange(200) // 5)
+    values = [chi_square(strata, KFold(4, seed, "none").split(dataset)) for seed in range(40)]
+    found = screen.evenest_seeds(KFold(4, 0, "none"), dataset, 40, 4)
     np.testing.assert_allclose(np.array(values)[found], sorted(values)[:4])
 
 

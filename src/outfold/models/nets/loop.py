@@ -48,13 +48,13 @@ def train(network: Network, data: FoldData, stopping: EarlyStopping, seed: int) 
     device = _device(network.device)
     resolve_auto(network, device=str(device))
     dtype = torch.bfloat16 if _has_bfloat16(device) else torch.float32
-    inputs, held = data.shared(
+    inputs, evaluated = data.shared(
         ("tensors", device),
         lambda: [
-            _encode(network.encoder_, each, device, dtype) for each in (data.features, data.held_features)
+            _encode(network.encoder_, each, device, dtype) for each in (data.features, data.eval_features)
         ],
     )
-    probe = _encode(network.encoder_, data.held_features.take(probe_rows(len(held))), device, torch.float32)
+    probe = _encode(network.encoder_, data.eval_features.take(probe_rows(len(evaluated))), device, torch.float32)
     schedule = _Schedule.of(network, len(inputs))
     autocast = torch.autocast(device.type, dtype, enabled=dtype != torch.float32, cache_enabled=False)
     best: dict[str, np.ndarray] = {}
@@ -76,7 +76,7 @@ def train(network: Network, data: FoldData, stopping: EarlyStopping, seed: int) 
                     output = module(drop_blocks(inputs.index_select(0, rows), block, network.group_dropout))
                 optimiser.step(loss_of(output, rows))
             with autocast:
-                finished = stopping.should_stop(check, lambda: network.output(margins(averaged, held)))
+                finished = stopping.should_stop(check, lambda: network.output(margins(averaged, evaluated)))
             if stopping.best_round == check:
                 best = {name: each.cpu().numpy().copy() for name, each in averaged.state_dict().items()}
                 if len(probe):  # again in float32, in which the saved network predicts

@@ -1,95 +1,59 @@
-"""Runs every check on one problem."""
+"""Audits the table and the config that `train` would be given."""
 
-from collections.abc import Collection
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+import json
+from collections.abc import Callable, Collection
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
 
+from outfold.data.files import read_table
+from outfold.data.schema import Repairs, Schema, Source
 from outfold.data.table import Table
 from outfold.engine.experiment import Experiment
-from outfold.studies.audit import splits
-from outfold.studies.audit.dominance import confirmed, dominant
-from outfold.studies.audit.drift import Drift, measure_drift
-from outfold.studies.audit.findings import Finding, one_for_each_column
-from outfold.studies.audit.giveaway import by_blanks, by_later_values, by_values, skill_alone
-from outfold.studies.audit.identifiers import role_copies
-from outfold.studies.audit.probe import CELLS, ROWS, Probe, cuts_within
-from outfold.studies.audit.sample import Sample, balanced, rows_for, whole_groups
-from outfold.studies.audit.steps import check_steps
+from outfold.errors import UserError
+from outfold.config.composing import Recipe
+from outfold.config.dataset import load_dataset
+from outfold.config.experiment import build_experiment
+from outfold.studies.audit.page import write_audit
+from outfold.studies.audit.checks import Audit, run_checks
 
-_STRONGEST_SHOWN = 15
+PAGE, FIGURES = "audit.html", "audit.json"
 
 
-@dataclass(frozen=True)
-class Audit:
-    rows: int
-    sampled: int  # the rows that the small models saw
-    measure: str  # of every score below but the drift's
-    score: float | None  # a small model's, on the run's own folds
-    findings: list[Finding]  # leaks first
-    strongest: dict[str, float]  # single columns' scores
-    flattery: list[splits.Flattery]
-    drift: Drift | None
-
-    @property
-    def leaks(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.level == "leak"]
-
-    def as_dict(self) -> dict[str, Any]:
-        return {"passed": not self.leaks, **asdict(self)}
+def audit(
+    recipe: Recipe, warn: Callable[[str], None], frame: pd.DataFrame | None = None, new: Source | None = None
+) -> Audit:
+    """Writes the page and the JSON file to the recipe's folder. `new` stands in for its `input`."""
+    config = recipe.config
+    experiment = build_experiment(config, load_dataset(config, frame))
+    accept = [str(each) for each in np.ravel(config["accept"] or [])]
+    result = audit_experiment(experiment, config["input"] if new is None else new, accept, warn)
+    recipe.folder.mkdir(parents=True, exist_ok=True)
+    figures = result.as_dict()
+    (recipe.folder / FIGURES).write_text(json.dumps(figures, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    write_audit(recipe.folder / PAGE, figures, Path(str(config["dataset"]["path"] or "")).name)
+    return result
 
 
-def run_checks(experiment: Experiment, new: Table | None = None, accept: Collection[str] = ()) -> Audit:
-    """`new` holds rows to check for drift. A column in `accept` fails nothing."""
-    problem, dependence, ignored = experiment.problem, experiment.dependence, experiment.careful is not None
-    drift = None if new is None else measure_drift(problem.table, new)
-    folds = [(fold.train, fold.valid) for fold in experiment.folds]
-    most = rows_for(len(problem.table.features.columns), CELLS, ROWS)
-    probe = Probe(Sample.of(problem, whole_groups(problem.rows, problem.structure.group, most)))
-    sample, cuts = probe.sample, cuts_within(folds, probe.sample.rows)
-    full = probe.score(cuts)
-
-    even, group = Sample.of(problem, balanced(problem.targets, problem.rows, most)), problem.structure.group
-    skill = skill_alone(even, None if group is None else group[even.rows])
-    alone = dict(zip(even.features.names, skill.tolist(), strict=True))
-    named = role_copies(problem.table, sample)
-    found = splits.dependence_findings(dependence, problem, ignored)
-    explained = {name for each in (*named, *found) for name in each.columns}
-    suspicions = list(filter(None, [splits.undeclared_group(problem, folds, sample, explained)]))
-    findings = one_for_each_column(
-        [
-            *(finding for finding, _ in suspicions if finding.level == "leak"),
-            *by_blanks(even),
-            *by_later_values(even, problem.targets.truth),
-            *confirmed(by_values(even, skill), alone, probe, cuts, problem),
-            *named,
-            *(finding for finding, _ in suspicions),
-            *dominant(probe, cuts, full),
-        ]
-    )
-    flattery = [
-        *splits.flattery_avoided(problem, probe, cuts, full.skill, bool(dependence.unstated) and not ignored),
-        *(each for _, each in suspicions),
-    ]
-    findings += [
-        *found,
-        *check_steps(problem),
-        *(drift.findings if drift else []),
-    ]
-    findings = [replace(each, level="warning") if _accepted(each, accept) else each for each in findings]
-    strongest = sorted(alone, key=alone.__getitem__, reverse=True)[:_STRONGEST_SHOWN]
-    return Audit(
-        len(problem.rows),
-        len(sample.rows),
-        sample.measure,
-        None if np.isnan(full.skill) else sample.shown(full.skill),
-        sorted(findings, key=lambda finding: finding.level != "leak"),
-        {name: sample.shown(alone[name]) for name in strongest},
-        [each for each in flattery if np.isfinite(each.honest + each.flattered)],
-        drift,
-    )
+def audit_experiment(
+    experiment: Experiment, new: Source | None, accept: Collection[str], warn: Callable[[str], None]
+) -> Audit:
+    schema, dataset = experiment.schema, experiment.dataset
+    if not dataset.table.features.columns:
+        raise UserError("No column is left to audit. Give feature columns, or shorten dataset.ignore.")
+    for note in experiment.notes:
+        if not any(each.found in note for each in experiment.dependence.findings):  # those become findings
+            warn(note)
+    with threadpool_limits(1):  # the work comes in pieces too small to share out
+        return run_checks(experiment, None if new is None else _read_like(schema, new, warn), accept)
 
 
-def _accepted(finding: Finding, accept: Collection[str]) -> bool:
-    return set(finding.columns or [finding.check]) <= set(accept)
+def _read_like(schema: Schema, source: Source, warn: Callable[[str], None]) -> Table:
+    like = {name: each for name, each in schema.formats.items() if name not in schema.roles.target}
+    loaded, repairs = read_table(source, schema.options, like), Repairs.none()
+    table = schema.encode(loaded.frame, repairs)
+    for note in [*loaded.notes, *repairs.notes]:
+        warn(f"input: {note}")
+    return table

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from outfold.engine.problem import Problem
-from outfold.splitters.dependence.evidence import number_of, ranks
+from outfold.tasks.dataset import Dataset
+from outfold.dependence.evidence import number_of, ranks
 from outfold.splitters.folds import Cut
 from outfold.studies.audit.findings import Finding, ignore_it
 from outfold.studies.audit.giveaway import CERTAIN
@@ -17,14 +17,14 @@ _ERROR_RATIO = 2.0  # where the error is 1 - skill
 
 
 def confirmed(
-    suspects: Sequence[Finding], alone: dict[str, float], probe: Probe, cuts: Sequence[Cut], problem: Problem
+    suspects: Sequence[Finding], alone: dict[str, float], probe: Probe, cuts: Sequence[Cut], dataset: Dataset
 ) -> list[Finding]:
     """A near-perfect column is only a warning where the target is about as easy without it."""
     if not suspects:
         return []
     sample, names = probe.sample, {finding.columns[0] for finding in suspects}
     rest = probe.score(cuts, [at for at, name in enumerate(sample.features.names) if name in names]).skill
-    last = _skill_of_last_value(problem)
+    last = _skill_of_last_value(dataset)
     rival, skill = ("The previous target", last) if last > rest else ("A model without it", rest)
     findings = []
     for finding in suspects:
@@ -51,13 +51,13 @@ def dominant(probe: Probe, cuts: Sequence[Cut], full: Score) -> list[Finding]:
     return [Finding("dominance", "warning", message, ignore_it(column.block), (column.name,))]
 
 
-def _skill_of_last_value(problem: Problem) -> float:
+def _skill_of_last_value(dataset: Dataset) -> float:
     """A level that moves slowly, such as a price, is all but given by its own past."""
-    rows, time, series = problem.rows, problem.structure.time, problem.table.codes("series")
-    if time is None or problem.targets.has_classes:
+    rows, time, series = dataset.rows, dataset.constraints.time, dataset.table.codes("series")
+    if time is None or dataset.targets.has_classes:
         return -1.0
     rows = rows[np.argsort(time[rows], kind="stable")]
-    y = pd.Series(number_of(problem.targets, rows))
+    y = pd.Series(number_of(dataset.targets, rows))
     before = y.shift() if series is None else y.groupby(series[rows]).shift()
     now, before = y[before.notna()].to_numpy(), before.dropna().to_numpy()
     if not len(now) or not np.ptp(now) or not np.ptp(before):

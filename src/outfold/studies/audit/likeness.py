@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outfold.splitters.dependence.evidence import some
+from outfold.dependence.evidence import some
 from outfold.studies.audit.sample import Sample
 
 _PAIRS, _COLUMNS = 1_500, 24

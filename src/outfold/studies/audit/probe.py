@@ -8,7 +8,7 @@ import numpy as np
 
 from outfold.metrics.classification import auc
 from outfold.metrics.metric import Truth
-from outfold.splitters.dependence.evidence import ranks
+from outfold.dependence.evidence import ranks
 from outfold.splitters.folds import Cut
 from outfold.studies.audit.sample import Sample
 

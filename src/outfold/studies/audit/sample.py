@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from outfold.data.table import Features, Targets
-from outfold.engine.problem import Problem
-from outfold.splitters.dependence.evidence import number_of, outcome, some
+from outfold.tasks.dataset import Dataset
+from outfold.dependence.evidence import number_of, outcome, some
 
 _POOL, _FEWEST_GROUPS = 200_000, 300
 
@@ -22,8 +22,8 @@ class Sample:
     classes: bool
 
     @classmethod
-    def of(cls, problem: Problem, rows: np.ndarray) -> Self:
-        targets, features = problem.targets, problem.table.features.take(rows)
+    def of(cls, dataset: Dataset, rows: np.ndarray) -> Self:
+        targets, features = dataset.targets, dataset.table.features.take(rows)
         return cls(rows, features, outcome(targets, rows), number_of(targets, rows), targets.has_classes)
 
     @property

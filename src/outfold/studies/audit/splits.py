@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outfold.engine.problem import Problem
-from outfold.splitters.dependence.find import Dependence
+from outfold.tasks.dataset import Dataset
+from outfold.dependence.find import Dependence
 from outfold.splitters.folds import Cut
 from outfold.studies.audit import likeness
 from outfold.studies.audit.findings import Finding, Level
@@ -35,11 +35,11 @@ class Flattery:
 Suspicion = tuple[Finding, Flattery]
 
 
-def dependence_findings(dependence: Dependence, problem: Problem, ignored: bool) -> list[Finding]:
+def dependence_findings(dependence: Dependence, dataset: Dataset, ignored: bool) -> list[Finding]:
     """What every run finds by itself. It is a leak only where the user's own folds have `ignored` it."""
     findings = []
     for each in dependence.findings:
-        rows = () if each.sets is None else _pairs(each.sets, problem.table.frame.index.to_numpy() + 1)
+        rows = () if each.sets is None else _pairs(each.sets, dataset.table.frame.index.to_numpy() + 1)
         examples = (
             f" Among them are data rows {', '.join(f'{a} and {b}' for a, b in rows[:3])}." if rows else ""
         )
@@ -53,7 +53,7 @@ def dependence_findings(dependence: Dependence, problem: Problem, ignored: bool)
 
 
 def undeclared_group(
-    problem: Problem, folds: Sequence[Cut], sample: Sample, skip: Collection[str]
+    dataset: Dataset, folds: Sequence[Cut], sample: Sample, skip: Collection[str]
 ) -> Suspicion | None:
     """The column that is most like a group, and what keeping it whole costs the run's own `folds`. New rows
     may well share its values, so only the user can say whether it is one."""
@@ -65,18 +65,18 @@ def undeclared_group(
         return None
     at = max(measured, key=lambda at: measured[at].target + measured[at].features)
     name, alike = sample.features.columns[at].block, measured[at]
-    values = problem.table.features.values[:, at]
+    values = dataset.table.features.values[:, at]
     unit = np.where(np.isnan(values), np.arange(len(values)) + 0.5, values)  # a blank is a group of one
-    sample = Sample.of(problem, whole_groups(problem.rows, unit, len(sample.y)))
+    sample = Sample.of(dataset, whole_groups(dataset.rows, unit, len(sample.y)))
     probe = Probe(sample)
     honest = probe.score(cuts_of(folds_by(unit[sample.rows])), [at]).skill
     flattery = Flattery.of(f"by '{name}'", honest, probe.score(cuts_within(folds, sample.rows)).skill, sample)
     # A strong category, such as a town, explains some of the target. A group fixes it, or is a kind of row.
     telling = alike.target > 0.8 or (alike.target > 0.2 and alike.features > 0.15)
-    declared = problem.structure.group is not None or problem.structure.time is not None
+    declared = dataset.constraints.group is not None or dataset.constraints.time is not None
     if not flattery.material and (declared or not (telling or alike.features > 0.05)):
         return None
-    level: Level = "leak" if telling and flattery.material and problem.structure.time is None else "warning"
+    level: Level = "leak" if telling and flattery.material and dataset.constraints.time is None else "warning"
     message = (
         f"'{name}' behaves like a group: rows that share it are alike, and lie on both sides of the splits. "
         f"The {sample.measure} is {flattery.flattered:.3f} as things are, and {flattery.honest:.3f} "
@@ -87,10 +87,10 @@ def undeclared_group(
 
 
 def flattery_avoided(
-    problem: Problem, probe: Probe, cuts: Sequence[Cut], as_set: float, found: bool
+    dataset: Dataset, probe: Probe, cuts: Sequence[Cut], as_set: float, found: bool
 ) -> list[Flattery]:
     """By the roles, and by respecting a dependence that was `found`."""
-    roles, sample = problem.table.roles, probe.sample
+    roles, sample = dataset.table.roles, probe.sample
     if found:
         split = "as the run cuts it"
     elif roles.time is not None:

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from outfold.data.table import Features, Table
-from outfold.engine.problem import Problem
+from outfold.tasks.dataset import Dataset
 from outfold.errors import UserError
 from outfold.features.encodings import TARGET_MEAN
 from outfold.features.pipeline import Pipeline, Step
-from outfold.splitters.dependence.evidence import some
+from outfold.dependence.evidence import some
 from outfold.studies.audit.findings import Finding, Level
 from outfold.studies.audit.giveaway import by_blanks, by_values, skill_alone
 from outfold.studies.audit.sample import Sample, rows_for
@@ -19,15 +19,15 @@ _CELLS, _ROWS, _FEWEST_TIMES = 600_000, 4_000, 20
 _TRAINING_SHARE, _LATER_FROM = 0.5, (0.63, 0.87)
 
 
-def check_steps(problem: Problem) -> list[Finding]:
+def check_steps(dataset: Dataset) -> list[Finding]:
     """Steps are fitted on the first half of some rows, and see the rest as they see validation rows."""
-    return [finding for _, findings in _check(problem, lambda step: True) for finding in findings]
+    return [finding for _, findings in _check(dataset, lambda step: True) for finding in findings]
 
 
-def check_users_steps(problem: Problem) -> list[Finding]:
+def check_users_steps(dataset: Dataset) -> list[Finding]:
     """As `check_steps`, for the steps that are not outfold's own. Raises a UserError if one looks ahead."""
     try:
-        checked = list(_check(problem, _is_users))
+        checked = list(_check(dataset, _is_users))
     except Exception as error:  # a step that needs the whole table may fail on a part of it in any way
         message = (
             f"The feature steps could not be tested for looking ahead: on a sample, one raised {error!r}."
@@ -39,39 +39,39 @@ def check_users_steps(problem: Problem) -> list[Finding]:
     return [finding for _, findings in checked for finding in findings]
 
 
-def _check(problem: Problem, wanted: Callable[[Step], bool]) -> Iterator[tuple[bool, list[Finding]]]:
+def _check(dataset: Dataset, wanted: Callable[[Step], bool]) -> Iterator[tuple[bool, list[Finding]]]:
     """For each wanted step: whether it surely looks ahead, and its findings, with that one first."""
-    steps = list(problem.pipeline.steps)
+    steps = list(dataset.pipeline.steps)
     while steps and not wanted(steps[-1]):
         steps.pop()
     if not steps:
         return
-    rows = _stretch(problem)
-    table = problem.table.take(rows)
+    rows = _stretch(dataset)
+    table = dataset.table.take(rows)
     moment = _moments(table)
-    usable, early = np.isin(rows, problem.rows), moment <= np.quantile(moment, _TRAINING_SHARE)
+    usable, early = np.isin(rows, dataset.rows), moment <= np.quantile(moment, _TRAINING_SHARE)
     train, valid = np.flatnonzero(usable & early), np.flatnonzero(usable & ~early)
     if not len(train) or not len(valid):
         return
-    targets = problem.weighted_targets(rows[train])
+    targets = dataset.weighted_targets(rows[train])
     for step in steps:
         fitted, output = Pipeline((step,)).fit_transform(
-            problem.task.visible(_copy(table)), targets, train, problem.structure.take(rows)
+            dataset.task.visible(_copy(table)), targets, train, dataset.constraints.take(rows)
         )
         if wanted(step):
             name = type(getattr(step, "transformer", step)).__name__
-            findings = _looks_ahead(name, fitted, problem, table, moment)
+            findings = _looks_ahead(name, fitted, dataset, table, moment)
             # Without a time, a step may say that it uses the rows that are scored together, as a rank does.
             surely = any(each.level == "leak" for each in findings) and (
-                table.roles.time is not None or step.row_wise or _reads_next_rows(fitted, problem, table)
+                table.roles.time is not None or step.row_wise or _reads_next_rows(fitted, dataset, table)
             )
             known = set(table.features.names)
             if added := [at for at, column in enumerate(output.names) if column not in known]:
                 seen, unseen = (
-                    replace(Sample.of(problem, rows[part]), features=output.select(added).take(part))
+                    replace(Sample.of(dataset, rows[part]), features=output.select(added).take(part))
                     for part in (train, valid)
                 )
-                findings += _knows_labels(name, seen, unseen, Sample.of(problem, rows[valid]), table, valid)
+                findings += _knows_labels(name, seen, unseen, Sample.of(dataset, rows[valid]), table, valid)
             yield surely, findings
         table = replace(table, features=output)
 
@@ -80,12 +80,12 @@ def _is_users(step: Step) -> bool:
     return not type(getattr(step, "transformer", step)).__module__.startswith("outfold.")
 
 
-def _stretch(problem: Problem) -> np.ndarray:
+def _stretch(dataset: Dataset) -> np.ndarray:
     """With a time, the latest rows, so that neighbours stay neighbours."""
-    rows, time = np.arange(len(problem.table)), problem.structure.time
-    most = rows_for(len(problem.table.features.columns), _CELLS, _ROWS)
+    rows, time = np.arange(len(dataset.table)), dataset.constraints.time
+    most = rows_for(len(dataset.table.features.columns), _CELLS, _ROWS)
     if time is not None:
-        last = time[problem.rows].max()
+        last = time[dataset.rows].max()
         rows = rows[time <= last]
         rows = rows[
             time[rows] >= min(np.quantile(time[rows], max(1 - most / len(rows), 0)), last - _FEWEST_TIMES)
@@ -100,10 +100,10 @@ def _moments(table: Table) -> np.ndarray:
 
 
 def _looks_ahead(
-    name: str, step: Pipeline, problem: Problem, table: Table, moment: np.ndarray
+    name: str, step: Pipeline, dataset: Dataset, table: Table, moment: np.ndarray
 ) -> list[Finding]:
     def output(of: Table) -> Features:
-        return step.transform(problem.task.visible(_copy(of)))
+        return step.transform(dataset.task.visible(_copy(of)))
 
     for share in _LATER_FROM:
         later = moment > np.quantile(moment, share, method="lower")
@@ -122,13 +122,13 @@ def _looks_ahead(
     return [Finding("step", "leak", message, fix, changed)]
 
 
-def _reads_next_rows(step: Pipeline, problem: Problem, table: Table) -> bool:
+def _reads_next_rows(step: Pipeline, dataset: Dataset, table: Table) -> bool:
     """Whether a row's output depends on the order of the rows below it in the file."""
     rows = np.arange(len(table))
     earlier = rows < _LATER_FROM[0] * len(table)
     table = _blanked(table, earlier)
     before, after = (
-        step.transform(problem.task.visible(table.take(order)))
+        step.transform(dataset.task.visible(table.take(order)))
         for order in (rows, np.concatenate([rows[earlier], rows[~earlier][::-1]]))
     )
     return bool(_changed(before, after, earlier))

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from outfold.data.table import Features, Table
-from outfold.engine.out_of_fold import OutOfFold
+from outfold.engine.validation import OutOfFold
 from outfold.engine.runner import Progress
 from outfold.errors import UserError
-from outfold.runs.forecasting import Outlook
+from outfold.forecast.request import ForecastRequest
 from outfold.studies.explain.background import Background
 from outfold.studies.explain.credit import Players, alone
 from outfold.studies.explain.explanation import Explanation, Shapley, joined
 from outfold.studies.explain.permutation import base_values, permutation_values
 from outfold.studies.explain.subject import Subject
 from outfold.studies.explain.uses import FEWEST_ROWS
-from outfold.tasks.forecast import Forecast
+from outfold.forecast.task import Forecast
 
 _TREE_ROWS = 2000
 # With rows=auto, Monte Carlo explains as many rows as this many calls of a fold's models allow.
@@ -59,7 +59,7 @@ class Explainer:
     def out_of_fold(self, subject: Subject, data: Data, oof: OutOfFold, progress: Progress) -> Explanation:
         """Each row is explained by the models of the fold that validated it."""
         rng, table = np.random.default_rng(self.seed), data.tables[0]
-        targets, structure = subject.task.targets(table), subject.task.structure(table)
+        targets, constraints = subject.task.targets(table), subject.task.constraints(table)
         usable, strata = targets.usable_rows, subject.task.strata(targets)
         validated, fold_of = data.frame.index.get_indexer(oof.row[oof.validated]), oof.fold[oof.validated]
         sample = self._sample(data.frame.index[validated], subject.of_fold(0), rng)
@@ -69,7 +69,7 @@ class Explainer:
             progress(done, len(folds))
             own, valid = subject.of_fold(fold), validated[fold_of == fold]
             rows = validated[sample[fold_of[sample] == fold]]
-            train = structure.apart_from(np.setdiff1d(usable, valid), valid)
+            train = constraints.apart_from(np.setdiff1d(usable, valid), valid)
             trained_on = rng.choice(train, min(len(rows), len(train)) if compared else 0, replace=False)
             chosen = np.concatenate([rows, trained_on, self.background.choose(train, strata[train], rng)])
             features, count = own.features(data.tables, chosen), len(rows) + len(trained_on)
@@ -90,7 +90,7 @@ class Explainer:
         rng, exact = np.random.default_rng(self.seed), self.is_exact(subject)
         candidates = np.arange(len(data.frame))
         if isinstance(subject.task, Forecast) and self.row is None:  # as `predict` does; the rest is history
-            candidates = Outlook().origins(data.frame[data.tables[0].roles.time])
+            candidates = ForecastRequest().origins(data.frame[data.tables[0].roles.time])
         rows, background = candidates[self._sample(data.frame.index[candidates], subject, rng)], []
         if training is not None:
             targets = subject.task.targets(training.tables[0])

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from outfold.blending.head import Head
-from outfold.blending.votes import Votes
+from outfold.blending.post_processing import PostProcessing
+from outfold.blending.predictions import Predictions
 from outfold.data.table import Features, Table
 from outfold.engine.ensemble import Ensemble, Member, average
 from outfold.errors import UserError, nearest
@@ -27,18 +27,18 @@ class Subject:
     output: int
     output_name: str  # empty where there is only one
     task: Task
-    head: Head
+    post_processing: PostProcessing
     ensembles: tuple[Ensemble, ...]
 
     @classmethod
     def of(cls, run: Run, ensembles: tuple[Ensemble, ...], model: str, output: object) -> Self:
-        task, assessment = run.validation.task, run.validation.assessment
-        voters = list(assessment.by_model)
+        task, assessment = run.validation.task, run.validation
+        blended_models = list(assessment.by_model)
         if model == "auto":
-            model = voters[0] if len(voters) == 1 else BLEND
-        if model not in (known := [BLEND, *voters]):
+            model = blended_models[0] if len(blended_models) == 1 else BLEND
+        if model not in (known := [BLEND, *blended_models]):
             raise UserError(f"{run.folder} has no model '{model}'. {nearest(model, known)}")
-        columns = task.score_columns("", run.validation.oof.votes.scores[voters[0]][:1])
+        columns = task.score_columns("", run.validation.oof.predictions.scores[blended_models[0]][:1])
         outputs = [name.removeprefix("_") for name in columns]
         if output is not None and str(output) not in outputs:
             fix = (
@@ -48,9 +48,9 @@ class Subject:
             )
             raise UserError(f"outcome={output} is not an output of this run. {fix}")
         at = 0 if output is None else outputs.index(str(output))
-        wanted = voters if model == BLEND else [model]
+        wanted = blended_models if model == BLEND else [model]
         kept = tuple(replace(each, members=_with_only(each.members, wanted)) for each in ensembles)
-        return cls(model, at, outputs[at], task, assessment.head, kept)
+        return cls(model, at, outputs[at], task, assessment.post_processing, kept)
 
     def of_fold(self, fold: int) -> Self:
         only = tuple(replace(each, members=each.members[fold : fold + 1]) for each in self.ensembles)
@@ -94,7 +94,7 @@ class Subject:
             scores |= {name: self.task.restore(each, table, rows) for name, each in outputs.items()}
         if self.name != BLEND:
             return scores[self.name][:, self.output]
-        return self.head.calibrator.apply(self.head.blender.apply(Votes(scores, {})))[:, self.output]
+        return self.post_processing.calibrator.apply(self.post_processing.blender.apply(Predictions(scores, {})))[:, self.output]
 
     def tree_values(self, features: Sequence[Features]) -> Parts:
         """Of the mean margin over members and seeds."""

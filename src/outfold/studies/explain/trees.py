@@ -3,8 +3,8 @@
 import numpy as np
 
 from outfold.data.table import Features
-from outfold.models.forecast.inputs import positions
-from outfold.models.forecast.stacked import Stacked, stack
+from outfold.forecast.models.inputs import positions
+from outfold.forecast.models.long_format import LongFormat, stack
 from outfold.models.lightgbm import LightGBM
 from outfold.models.model import Model
 from outfold.models.xgboost import XGBoost, matrix_options
@@ -16,12 +16,12 @@ _NOT_PLAIN_TREES = {"linear_tree", "linear_trees", "booster"}
 
 
 def has_tree_values(model: Model) -> bool:
-    inner = model.model if isinstance(model, Stacked) else model
+    inner = model.model if isinstance(model, LongFormat) else model
     return isinstance(inner, LightGBM | XGBoost) and _NOT_PLAIN_TREES.isdisjoint(inner.extra)
 
 
 def tree_values(model: Model, features: Features, output: int) -> Parts:
-    if isinstance(model, Stacked):
+    if isinstance(model, LongFormat):
         return _of_forecast(model, features, output)
     assert isinstance(model, LightGBM | XGBoost)
     link, shape = model.link_, (len(features), len(model.link_.offset), -1)
@@ -44,7 +44,7 @@ def _contributions(model: LightGBM | XGBoost, features: Features) -> np.ndarray:
     )
 
 
-def _of_forecast(model: Stacked, features: Features, output: int) -> Parts:
+def _of_forecast(model: LongFormat, features: Features, output: int) -> Parts:
     """Each target has a booster of its own, which sees the columns of one step."""
     target, step = divmod(output, len(positions(features, "ahead")))
     rows, steps = np.arange(len(features)), np.full(len(features), step)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from outfold.data.futures_columns import FuturesColumns
+from outfold.forecast.futures.columns import FuturesColumns
 from outfold.data.table import Table
 from outfold.studies.futures import life_cycle, rules
 from outfold.studies.futures.contracts import Contracts

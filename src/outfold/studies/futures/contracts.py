@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from outfold.data.futures_columns import FuturesColumns
-from outfold.data.panel import Panel
+from outfold.forecast.futures.columns import FuturesColumns
+from outfold.forecast.panel import Panel
 from outfold.data.table import Table
 
 

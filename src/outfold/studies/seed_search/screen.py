@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from outfold.processes import start_pool
-from outfold.splitters.folds import Population
+from outfold.splitters.folds import Dataset
 from outfold.splitters.kfold import KFold
 
 _WAVES = 25
@@ -17,25 +17,25 @@ _WORK_FOR_PROCESSES = 2e9
 _DECIMALS = 9  # folds with the same counts in another order must tie, whatever the rounding of their sums
 
 
-def is_plain_shuffle(splitter: KFold, population: Population) -> bool:
-    return population.structure.group is None and splitter.stratify == "none"
+def is_plain_shuffle(splitter: KFold, dataset: Dataset) -> bool:
+    return dataset.constraints.group is None and splitter.stratify == "none"
 
 
 def evenest_seeds(
     splitter: KFold,
-    population: Population,
+    dataset: Dataset,
     count: int,
     keep: int,
     cores: int = 1,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> np.ndarray:
     """The `keep` evenest of the seeds below `count`, evenest first. Of two that tie, the lower wins."""
-    plain = is_plain_shuffle(splitter, population)
-    strata = np.unique(population.strata[population.rows], return_inverse=True)[1]
+    plain = is_plain_shuffle(splitter, dataset)
+    strata = np.unique(dataset.strata[dataset.rows], return_inverse=True)[1]
     if plain:
         measure = partial(_by_shuffle, strata.astype(np.min_scalar_type(strata.max())), splitter.folds)
     else:
-        measure = partial(_by_splitter, strata, splitter, population)
+        measure = partial(_by_splitter, strata, splitter, dataset)
     workers = cores if plain and count * len(strata) > _WORK_FOR_PROCESSES else 1
     best, values, done = np.zeros(0, np.int64), np.zeros(0), 0
     progress(0, count)
@@ -59,13 +59,13 @@ def _by_shuffle(strata: np.ndarray, folds: int, bound: float, seeds: np.ndarray)
 
 
 def _by_splitter(
-    strata: np.ndarray, splitter: KFold, population: Population, bound: float, seeds: np.ndarray
+    strata: np.ndarray, splitter: KFold, dataset: Dataset, bound: float, seeds: np.ndarray
 ) -> np.ndarray:
     """The same chi-square for folds that are no plain shuffle, such as those of groups."""
     share, values = np.bincount(strata) / len(strata), []
     for seed in seeds.tolist():
-        cuts = replace(splitter, seed=seed).split(population)
-        places = [np.searchsorted(population.rows, valid) for _, valid in cuts]
+        cuts = replace(splitter, seed=seed).split(dataset)
+        places = [np.searchsorted(dataset.rows, valid) for _, valid in cuts]
         counts = np.array([np.bincount(strata[each], minlength=len(share)) for each in places])
         expected = counts.sum(axis=1, keepdims=True) * share
         values.append(np.sum((counts - expected) ** 2 / expected))

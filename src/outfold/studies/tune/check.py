@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from outfold.engine.experiment import Experiment
 from outfold.engine.runner import Runner
 from outfold.metrics.bootstrap import with_interval
-from outfold.studies.held_out import HeldOut
+from outfold.studies.searching import HeldOut
 from outfold.studies.paired import Difference, Entry, differences
 
 
@@ -29,9 +29,9 @@ def check_winner(defaults: Experiment, winner: Experiment, held: HeldOut, runner
     metric, entries, scores = defaults.metric, [], []
     for experiment in (defaults, winner):
         result = experiment.run(runner)
-        entries.append(entry := Entry(*result.assessment.head.apply(held.votes(result.final_models))))
+        entries.append(entry := Entry(*result.post_processing.apply(held.predictions(result.final_models))))
         held_out = with_interval(metric, held.truth, entry.score, entry.prediction, held.units)
-        scores.append(Scores(result.assessment.figures[metric.name], held_out))
+        scores.append(Scores(result.metrics[metric.name], held_out))
     (difference,) = differences(entries[0], entries[1:], metric, held.truth, held.units, pairs=1)
     defaults_led = metric.sign * scores[0].claimed >= metric.sign * scores[1].claimed
     return Check(scores[0], scores[1], difference, len(held.rows), defaults_led)

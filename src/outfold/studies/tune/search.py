@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from outfold.blending.votes import Goal
-from outfold.engine.batch import Fit
+from outfold.blending.predictions import Objective
+from outfold.engine.jobs import Fit
 from outfold.engine.experiment import Experiment
-from outfold.engine.out_of_fold import OutOfFold
+from outfold.engine.validation import OutOfFold
 from outfold.engine.runner import FitName, Runner
 from outfold.metrics.metric import Metric
-from outfold.studies.budget import Budget
+from outfold.studies.searching import Budget
 from outfold.studies.tune.space import Space
 
 if TYPE_CHECKING:
@@ -85,17 +85,17 @@ class Search:
 
 def values_by_fold(experiment: Experiment, runner: Runner) -> Iterator[tuple[float, bool]]:
     """After each fold, the metric so far, and whether that fold was the last."""
-    problem, head, metric = experiment.problem, experiment.head, experiment.metric
+    dataset, post_processing, metric = experiment.dataset, experiment.post_processing, experiment.metric
     folds, fits = experiment.folds, dict[FitName, Fit]()
     for number, fold in enumerate(folds):
-        fitted = runner.fit(problem, [fold], experiment.models, experiment.seeds)
+        fitted = runner.fit(dataset, [fold], experiment.models, experiment.seeds)
         fits |= {name._replace(fold=number): fit for name, fit in fitted.items()}
-        oof = OutOfFold.gather(problem, folds[: number + 1], fits, experiment.seeds)
-        goal = Goal(problem.task.name, metric, oof.truth)
+        oof = OutOfFold.gather(dataset, folds[: number + 1], fits, experiment.seeds)
+        objective = Objective(dataset.task.name, metric, oof.truth)
         if last := fold is folds[-1]:
-            scored = oof.apply(oof.cross_fit(head, oof.votes, goal), oof.votes)
+            scored = oof.apply(oof.cross_fit(post_processing, oof.predictions, objective), oof.predictions)
         else:  # too few folds to cross-fit the head; it flatters all trials alike, and only prunes
-            scored = head.fitted(oof.votes, goal).apply(oof.votes.take(oof.validated))
+            scored = post_processing.fitted(oof.predictions, objective).apply(oof.predictions.take(oof.validated))
         yield metric.measure(oof.truth.take(oof.validated), *scored), last
 
 

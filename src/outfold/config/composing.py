@@ -1,0 +1,143 @@
+"""Composes a command's config from our conf/, the user's ./conf and overrides."""
+
+import re
+import secrets
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, cast
+
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.utils import setup_globals
+from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from outfold.errors import UserError, nearest
+from outfold.paths import CONF, users_conf
+from outfold.config.keys import flatten, key_of
+from outfold.config.overrides import for_hydra
+
+OmegaConf.register_new_resolver("token", lambda: secrets.token_hex(3), use_cache=True, replace=True)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    config: dict[str, Any]  # resolved, without Hydra's own part
+    folder: Path
+    overrides: tuple[str, ...]
+    sweep: str | None = None  # the name of the sweep that this is a job of
+    swept: tuple[str, ...] = ()  # the keys that vary in it
+
+    @classmethod
+    def of(cls, config: DictConfig, folder: str, overrides: Sequence[str]) -> Self:
+        job = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        try:
+            resolved = OmegaConf.to_container(job, resolve=True)
+        except OmegaConfBaseException as error:
+            raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+        return cls(cast(dict[str, Any], resolved), Path(folder), tuple(overrides))
+
+
+def compose(command: str, words: Sequence[str]) -> Recipe:
+    overrides = with_default_experiment(command, for_hydra(words))
+    config = load(command, overrides, RunMode.RUN)
+    recipe = Recipe.of(config, str(config.hydra.run.dir), words)
+    _refuse_idle_overrides(recipe)
+    return recipe
+
+
+def with_default_experiment(command: str, overrides: list[str]) -> list[str]:
+    """With no table and no experiment named, a command that trains shows the market recipe."""
+    named = any(key_of(word) in ("dataset", "experiment") for word in overrides)
+    return overrides if named or not _trains(command) else ["experiment=market", *overrides]
+
+
+def load(command: str, overrides: list[str], mode: RunMode) -> DictConfig:
+    """Without Hydra's global state, so that it also works inside a user's own Hydra program."""
+    setup_globals()
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # for the user's own classes
+    try:
+        config = loader().load_configuration(command, overrides, mode)
+    except (HydraException, OmegaConfBaseException) as error:
+        raise explained(error, command, overrides) from error
+    if any(word.startswith("+") and not word.startswith("++model.") for word in overrides):
+        _refuse_unknown_keys(config, command)
+    return config
+
+
+def loader() -> ConfigLoaderImpl:
+    search_path = create_config_search_path(str(CONF))
+    if folder := users_conf():
+        search_path.prepend("user", f"file://{folder}", anchor=SearchPathQuery(provider="schema"))
+    return ConfigLoaderImpl(search_path)
+
+
+def explained(error: Exception, command: str, overrides: list[str]) -> UserError:
+    """Hydra's error as one message, with the name that was probably meant."""
+    if isinstance(error, MissingConfigException) and error.options:
+        group, _, choice = str(error.missing_cfg_file).rpartition("/")
+        return UserError(f"There is no {group} '{choice}'. {nearest(choice, error.options)}")
+    if isinstance(error, MissingConfigException) and "/" in str(error.missing_cfg_file):
+        group, _, choice = str(error.missing_cfg_file).rpartition("/")
+        return UserError(
+            f"There is no {group} '{choice}'. {nearest(choice, loader().get_group_options(group))}"
+        )
+    if unknown := re.match(r"Could not override '([^']+)'", str(error)):
+        groups = loader().list_groups("")
+        choices = [
+            word
+            for word in overrides
+            if word.partition("=")[0] in groups and "," not in word.partition("[")[0]
+        ]
+        config = loader().load_configuration(
+            command, choices if unknown[1] not in groups else [], RunMode.RUN
+        )
+        keys = [
+            key
+            for key, _ in flatten(cast(dict, OmegaConf.to_container(config)))
+            if not key.startswith("hydra.")
+        ]
+        known = [*keys, "hydra.run.dir", *(groups if _trains(command) else [])]
+        return UserError(
+            f"'{unknown[1]}' is not a key of this command's config. {nearest(unknown[1], known)}"
+        )
+    return UserError(str(error.__cause__ or error).strip().splitlines()[0])
+
+
+def _trains(command: str) -> bool:
+    return command == "train" or "- train\n" in (CONF / f"{command}.yaml").read_text("utf-8")
+
+
+def _refuse_unknown_keys(config: DictConfig, command: str) -> None:
+    """Hydra takes `+typo=1` in silence. Keys inside a group are checked as its object is built."""
+    known = [str(key) for key in loader().load_configuration(command, [], RunMode.RUN)]
+    for key in map(str, config):
+        if key not in known:
+            raise UserError(f"'{key}' is not a key of this command's config. {nearest(key, known)}")
+
+
+def _refuse_idle_overrides(recipe: Recipe) -> None:
+    """A setting for a model that is not in the run. Sweeps allow it, since their models vary."""
+    for word in recipe.overrides:
+        group, name, *rest = [*key_of(word).split("."), ""]
+        entries = recipe.config.get(group)
+        if (
+            group in ("model", "features")
+            and rest
+            and entries
+            and "_target_" not in _as_node(entries.get(name))
+        ):
+            chosen = [key for key, node in entries.items() if "_target_" in _as_node(node)]
+            raise UserError(
+                f"{word} is for '{name}', which {group} does not include. {nearest(name, chosen)}"
+            )
+
+
+def _as_node(entry: Any) -> dict[str, Any]:
+    return entry if isinstance(entry, dict) else {}

@@ -1,0 +1,109 @@
+"""From the `dataset` config to a table and its task."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from outfold.data.checks import check_table
+from outfold.data.files import ReadOptions
+from outfold.data.roles import MANY_COLUMNS, ONE_COLUMN, ONE_FEATURE, Roles
+from outfold.data.schema import Schema, Source, load_table
+from outfold.data.table import Table
+from outfold.errors import UserError, nearest
+from outfold.config.objects import build, call
+from outfold.dependence.find import Dependence, find_dependence
+from outfold.splitters.holdout import set_aside
+from outfold.tasks.choose import TaskChoice
+from outfold.forecast.task import DEFAULT_HORIZON
+from outfold.tasks.task import Task
+
+_TASK_KEYS = ("task", "positive", "above")
+_READING_KEYS = ("encoding", "separator", "decimal", "date_format", "timezone", "sheet")
+_OTHER_KEYS = ("path", "header", "rename", "categorical", "coerce", "holdout")
+_ROLE_KEYS = tuple(field.name for field in fields(Roles))
+_KEYS = (*_ROLE_KEYS, *_TASK_KEYS, *_READING_KEYS, *_OTHER_KEYS)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    table: Table  # without the holdout
+    schema: Schema
+    task: Task
+    dependence: Dependence
+    holdout: np.ndarray  # positions in the file
+    notes: tuple[str, ...]
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        return replace(self, table=self.table.take(rows), dependence=self.dependence.take(rows))
+
+
+def load_dataset(config: Mapping[str, Any], frame: pd.DataFrame | None = None) -> Dataset:
+    """`config` is a run's whole config. A `frame` stands in for the file."""
+    node = config["dataset"]
+    keys = {key: node.get(key) for key in _TASK_KEYS} | {"metric": config["metric"]}
+    choice = call(TaskChoice, keys | config["task"], "task")
+    roles, options = _roles(node), _read_options(node)
+    if choice.forecast is not None and roles.horizon is None:
+        roles = replace(roles, horizon=DEFAULT_HORIZON)
+    table, schema, unused, notes = load_table(source_of(node) if frame is None else frame, roles, options)
+    check_table(table)
+    task = choice.resolve(table)
+    targets, stated = task.targets(table), task.constraints(table)
+    dependence = find_dependence(table, targets, targets.usable_rows, stated, schema.dates, unused)
+    dataset = Dataset(
+        table, schema, task, dependence, np.zeros(0, np.int64), (*notes, *task.table_notes(table))
+    )
+    if node["holdout"] is None:
+        return dataset
+    kept, held = set_aside(table, dependence.careful, node["holdout"])
+    note = f"{len(held):,} rows are set aside. `outfold evaluate` scores them, and counts the looks."
+    return replace(dataset.take(kept), holdout=held, notes=(*dataset.notes, note))
+
+
+def source_of(node: Mapping[str, Any]) -> Source:
+    """The file's path, or what the dataset's own function returns."""
+    others = {key: value for key, value in node.items() if key not in _KEYS}
+    if "_target_" in others:
+        if node["path"] is not None:
+            raise UserError("dataset.path is set, but this dataset makes its own table. Add dataset=file.")
+        return build(others, "dataset")
+    for key in others:
+        raise UserError(f"dataset has no key '{key}'. {nearest(key, _KEYS)}")
+    if node["path"] is None:
+        raise UserError("No table is given. Set dataset.path=FILE.")
+    return str(node["path"])
+
+
+def _roles(node: Mapping[str, Any]) -> Roles:
+    if node["target"] in (None, []):
+        raise UserError("No column is given to predict. Set dataset.target=COLUMN.")
+    horizon = node["horizon"]
+    if (isinstance(horizon, int) and horizon < 0) or (horizon is not None and node["time"] is None):
+        raise UserError(
+            "dataset.horizon looks ahead in time, so it must be 0 or more and needs dataset.time."
+        )
+    for role in (single := (*ONE_COLUMN, *ONE_FEATURE)):
+        if isinstance(node[role], list):
+            raise UserError(f"dataset.{role} takes one column, not {node[role]}. Combine them into one.")
+    named = {role: None if node[role] is None else str(node[role]) for role in single}
+    listed = {role: _names(node[role]) for role in MANY_COLUMNS}
+    return call(Roles, named | listed | {"horizon": horizon}, "dataset")
+
+
+def _read_options(node: Mapping[str, Any]) -> ReadOptions:
+    pairs = list(node["rename"].items()) if isinstance(node["rename"], dict) else node["rename"]
+    if not isinstance(pairs, list) or any(isinstance(pair, str) or np.size(pair) != 2 for pair in pairs):
+        raise UserError(
+            f"dataset.rename is {pairs}. Give pairs, as in dataset.rename=[[old,new],[old2,new2]]."
+        )
+    settings: dict[str, Any] = {key: None if node[key] is None else str(node[key]) for key in _READING_KEYS}
+    rename = tuple((str(old), str(new)) for old, new in pairs)
+    text, coerce = _names(node["categorical"]), _names(node["coerce"])
+    return ReadOptions(**settings, rename=rename, text=text, header=node["header"], coerce=coerce)
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    return tuple(map(str, value if isinstance(value, list) else [] if value is None else [value]))

@@ -1,0 +1,1 @@
+"""Simulated tables, to try the product without a file."""

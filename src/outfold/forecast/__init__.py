@@ -1,0 +1,1 @@
+"""Forecasting: its task, panel, models, fusion and predictor. `futures` holds what only contracts need."""

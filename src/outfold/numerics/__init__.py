@@ -1,0 +1,1 @@
+"""Array routines that feature steps, models and blenders share."""

@@ -1,0 +1,1 @@
+"""Joins finished runs into one, without training."""

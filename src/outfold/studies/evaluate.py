@@ -1,0 +1,178 @@
+"""Evaluates a run on later labels, or on the rows that it set aside."""
+
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+import numpy as np
+import pandas as pd
+from outfold.data.schema import Source, load_table
+from outfold.data.table import Table
+from outfold.tasks.dataset import data_hash
+from outfold.errors import UserError
+from outfold.config.dataset import source_of
+from outfold.runs import evaluation, storage
+from outfold.runs.ledger import Ledger
+from outfold.runs.predictor import Notify
+from outfold.runs.run import Run
+from outfold.engine.trained_rows import Trained, TrainingRecord
+from outfold.dependence.find import Dependence
+from outfold.splitters.holdout import set_aside
+from outfold.data.constraints import SplitConstraints
+from dataclasses import replace
+import numpy as np
+import pandas as pd
+from outfold.data.schema import Repairs, require_columns
+from outfold.data.table import Table, Targets
+from outfold.engine.scoring import honest_metrics
+from outfold.tasks.dataset import data_hash
+from outfold.errors import UserError
+from outfold.metrics.bootstrap import why_no_interval
+from outfold.runs.predictor import Notify
+from outfold.runs.run import Run
+from outfold.engine.trained_rows import Trained, TrainedPeriod, TrainedRows
+from outfold.dependence.find import find_dependence
+from outfold.data.constraints import SplitConstraints
+
+
+
+
+# What a run's config may have called without being trusted.
+_HARMLESS = (
+    "outfold.datasets.market.simulate_market",
+    "outfold.datasets.extremes.simulate_extremes",
+    "outfold.datasets.exchange.simulate_exchange",
+)
+
+
+def evaluate(run: Run, source: Source, in_sample: bool, notify: Notify) -> dict[str, float]:
+    loaded = run.predictor.read(source, labelled=True)
+    for note in loaded.notes:
+        notify(note)
+    return evaluation.evaluate(run, loaded.frame, None if in_sample else _trained(run), in_sample, notify)
+
+
+def evaluate_holdout(
+    run: Run, ledger: Path, notify: Notify, frame: pd.DataFrame | None = None
+) -> dict[str, float]:
+    """Also gives `looks`: how often these rows have been scored, by any run, this time included."""
+    if run.config["dataset"]["holdout"] is None:
+        raise UserError("This run set no rows aside. Give input=FILE, or train with dataset.holdout=0.2.")
+    held = training_table(run, frame)[1]
+    loaded = run.predictor.read(source_of(run.config["dataset"]) if frame is None else frame, labelled=True)
+    metrics = evaluation.evaluate(run, loaded.frame, None, False, notify, held)
+    Ledger(ledger).record("looks", run.info.rows_hash, uuid.uuid4().hex)
+    return metrics | {"looks": Ledger(ledger).count("looks", run.info.rows_hash)}
+
+
+def training_table(run: Run, frame: pd.DataFrame | None = None) -> tuple[Table, np.ndarray]:
+    """The table that a run was trained on, read again, and the positions in the file of its holdout.
+
+    A run from a DataFrame needs that `frame`.
+    """
+    node, schema, record = run.config["dataset"], run.predictor.schema, run.validation.record
+    storage.require_trust([name for name in _targets_in(node) if name not in _HARMLESS], run.trust)
+    table = whole = load_table(
+        source_of(node) if frame is None else frame, schema.roles, schema.options, schema
+    )[0]
+    held = np.zeros(0, np.int64)
+    if record is not None and record.kept is not None and record.held is not None:
+        table, held = table.take(record.kept[record.kept < len(table)]), record.held
+    elif node["holdout"] is not None:  # format 1 chose them by the roles alone
+        kept, held = set_aside(table, SplitConstraints.of(table), node["holdout"])
+        table = table.take(kept)
+    if data_hash(table) != run.info.data_hash or held.max(initial=0) >= len(whole):
+        raise UserError(
+            f"The table {node['path'] or ''} is not as it was when {run.folder} was trained. Restore it."
+        )
+    return table, held
+
+
+def _trained(run: Run) -> Trained | None:
+    """Format 1 keeps no record of its rows, so one is made from its table, where that is still at hand."""
+    if (record := run.validation.record) is not None:
+        return record.trained
+    try:
+        table, held = training_table(run)
+    except UserError:
+        return None
+    stated = run.predictor.task.constraints(table)
+    return TrainingRecord.of(
+        table, run.predictor.task.targets(table), Dependence(stated, stated), held
+    ).trained
+
+
+def _targets_in(node: object) -> Iterator[str]:
+    if isinstance(node, dict) and "_target_" in node:
+        yield str(node["_target_"])
+    for each in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _targets_in(each)
+
+
+
+
+
+
+
+
+def evaluate(
+    run: Run,
+    frame: pd.DataFrame,
+    trained: Trained | None,
+    in_sample: bool,
+    notify: Notify,
+    only: np.ndarray | None = None,
+) -> dict[str, float]:
+    """The run's metrics with their intervals, and how many rows they cover.
+
+    `frame` comes from `Predictor.read`. The rows that `trained` recognises are left out, unless `in_sample`.
+    `only` holds the positions of the rows to score.
+    """
+    predictor, repairs = run.predictor, Repairs.none()
+    task = predictor.task
+    require_columns(frame, predictor.schema.roles.target)
+    scored = predictor.score(frame, in_sample or trained is not None, repairs, only)
+    table, targets = scored.table, task.targets(scored.table)
+    if not (labelled := np.isin(scored.rows, targets.usable_rows)).any():
+        raise UserError(
+            f"No row of the input has a label in '{predictor.schema.roles.target[0]}'. Give labels."
+        )
+    if left_out := np.sum(~labelled):
+        notify(f"{left_out:,} rows with {task.unlabelled} or no weight were left out.")
+    for note in [*repairs.notes, *task.table_notes(table)]:
+        notify(note)
+    seen = np.zeros_like(labelled)
+    if trained is None and only is None and not in_sample and len(scored.rows) == len(frame):
+        seen |= data_hash(table) == run.info.data_hash
+        _report_seen(int(seen.sum()), len(seen), TrainedRows.reason, notify)
+    elif trained is not None and not in_sample:
+        seen = labelled & trained.recognise(table, targets.truth.target)[scored.rows]
+        _report_seen(int(seen.sum()), int(labelled.sum()), trained.reason, notify)
+
+    rows, score, prediction = (
+        each[labelled & ~seen] for each in (scored.rows, scored.score, scored.prediction)
+    )
+    run.metric.check(truth := targets.truth.take(rows))
+    constraints = _constraints(run, table, targets, rows, trained)
+    units = np.maximum(constraints.units(len(rows)), 0)
+    if reason := why_no_interval(units):
+        notify(reason)
+    metrics = honest_metrics(task, run.metric, truth, score, prediction, units, constraints.block_widening)
+    return metrics | {"rows": len(rows)} | ({"rows_left_out": int(seen.sum())} if seen.any() else {})
+
+
+def _report_seen(seen: int, rows: int, reason: str, notify: Notify) -> None:
+    if seen == rows:
+        raise UserError(f"All {rows:,} rows {reason}. Give other rows, or add in_sample=true.")
+    if seen:
+        notify(f"{seen:,} of {rows:,} rows {reason}, and were left out of the score.")
+
+
+def _constraints(
+    run: Run, table: Table, targets: Targets, rows: np.ndarray, trained: Trained | None
+) -> SplitConstraints:
+    """Of `rows`. An interval must respect their dependence too, and the overlap seen in training."""
+    predictor = run.predictor
+    stated = predictor.task.constraints(table)
+    found = find_dependence(table, targets, rows, stated, predictor.schema.dates, table.frame[[]]).careful
+    overlap = trained.horizon or 0 if isinstance(trained, TrainedPeriod) else 0
+    return replace(found, gap=max(found.gap, overlap)).take(rows)
