@@ -16,13 +16,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from outfold.data.table import Column, Features, Table
-from outfold.features.pipeline import Pipeline, Step
-from outfold.studies.audit.audit import audit_experiment
 from outfold.config.composing import compose
 from outfold.config.dataset import load_dataset
 from outfold.config.experiment import build_experiment
 from outfold.config.overrides import as_override
+from outfold.data.table import Column, Features, Table
+from outfold.features.pipeline import Pipeline, Step
+from outfold.studies.audit.audit import audit_experiment
 from outfold.studies.audit.checks import Audit
 
 PLANTED = "planted"

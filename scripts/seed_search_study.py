@@ -17,9 +17,9 @@ from joblib import cpu_count
 from outfold.config.dataset import load_dataset
 from outfold.config.experiment import build_experiment
 from outfold.config.overrides import as_override
-from outfold.studies.seed_search.seed_search import compose_seed_search, seed_search
 from outfold.splitters.kfold import KFold
 from outfold.studies.seed_search.screen import evenest_seeds
+from outfold.studies.seed_search.seed_search import compose_seed_search, seed_search
 
 ROWS, SEEDS, SEEDS_IN_THE_LOOP = 3500, 1_000_000, 10_000
 
@@ -38,7 +38,7 @@ def time_the_screen() -> None:
     print(f"a loop over KFold: {loop * 1e6:.0f} µs a seed, over {SEEDS_IN_THE_LOOP:,} seeds of {ROWS:,} rows")
 
     config = compose_seed_search(["dataset=file", "dataset.target=y", "model=linear"]).config
-    dataset = build_experiment(config, load_dataset(config, frame)).dataset.dataset
+    dataset = build_experiment(config, load_dataset(config, frame)).dataset
     for cores in sorted({1, cpu_count()}):
         start = time.perf_counter()
         evenest_seeds(KFold(5, 0, "none"), dataset, SEEDS, SEEDS // 100, cores)

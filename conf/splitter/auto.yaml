@@ -5,4 +5,4 @@ defaults:
   - walk_forward
   - _self_
 
-_target_: outfold.splitters.auto.ByRoles
+_target_: outfold.splitters.auto.AutoSplitter

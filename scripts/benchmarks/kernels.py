@@ -7,12 +7,12 @@ import time
 import numpy as np
 
 from benchmarks.measure import Setup, show
+from outfold.config.composing import compose
+from outfold.config.objects import build
 from outfold.data.table import Column, Features, Targets
 from outfold.metrics.metric import Truth
 from outfold.models.model import FoldData
 from outfold.numerics.rank_gauss import RankGauss
-from outfold.config.composing import compose
-from outfold.config.objects import build
 
 ROWS, COLUMNS, BLOCKS = 40_000, 320, 12
 NOTEBOOK_MLP = {

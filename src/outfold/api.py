@@ -11,21 +11,22 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from outfold.data.schema import Source
-from outfold.recipe import evaluating, training
 from outfold.config.composing import Recipe, compose
 from outfold.config.overrides import as_override
+from outfold.data.schema import Source
 from outfold.forecast.request import ForecastRequest
 from outfold.runs.predictor import Predictor
 from outfold.runs.run import Run
+from outfold.studies import evaluate as evaluating
+from outfold.studies import train as training
 
 if TYPE_CHECKING:  # the studies are imported by the functions that use them, to keep `train` quick to start
-    from outfold.studies.compare import Compared
-    from outfold.studies.seed_search.seed_search import Searched
-    from outfold.studies.tune.tune import Tuned
     from outfold.studies.audit.checks import Audit
+    from outfold.studies.compare import Compared
     from outfold.studies.explain.explanation import Explanation
     from outfold.studies.futures.analysis import Analysis
+    from outfold.studies.seed_search.seed_search import Searched
+    from outfold.studies.tune.tune import Tuned
 
 RunOrFolder = Run | str | Path
 

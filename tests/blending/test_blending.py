@@ -10,8 +10,8 @@ from outfold.blending.blender import Blender
 from outfold.blending.calibration import Platt
 from outfold.blending.decisions import Threshold
 from outfold.blending.diagnostics import alike_models, distribution_faults
-from outfold.blending.top_n import TopN
 from outfold.blending.predictions import Objective, Predictions
+from outfold.blending.top_n import TopN
 from outfold.metrics.catalogue import find_metric
 from outfold.metrics.metric import Truth
 
@@ -38,7 +38,8 @@ def test_chosen_weights_find_the_truth_and_are_never_negative(margins, scale, me
     first, second, y = margins
     blender = Blender(scale, method)
     blender.fit(
-        predictions(good=expit(first), fair=expit(second), wrong=expit(-(first**3) - second)), objective(y, "auc")
+        predictions(good=expit(first), fair=expit(second), wrong=expit(-(first**3) - second)),
+        objective(y, "auc"),
     )
     assert list(blender.weights_.values()) == pytest.approx([0.75, 0.25, 0], abs=0.06)
 

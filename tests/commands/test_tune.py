@@ -4,14 +4,15 @@ from pathlib import Path
 import pytest
 
 import outfold
-from outfold.paths import CONF
 from outfold.config.composing import compose
 from outfold.config.dataset import load_dataset
-from outfold.studies.tune.experiment_file import experiment_text
-from outfold.studies.tune.space import space_of, with_settings
-from outfold.studies.train import without_plumbing
-from outfold.studies.tune.tune import tune
+from outfold.config.keys import with_settings
+from outfold.paths import CONF
 from outfold.splitters.holdout import set_aside
+from outfold.studies.recording import without_plumbing
+from outfold.studies.tune.experiment_file import experiment_text
+from outfold.studies.tune.space import space_of
+from outfold.studies.tune.tune import tune
 
 QUICK = ["tracking=none", "engine.cores=1"]
 TABLE = ["dataset=file", "dataset.path=table.csv", "dataset.target=y", "splitter.folds=3", *QUICK]

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from outfold.data.files import ReadOptions
-from outfold.forecast.panel import Panel
 from outfold.data.roles import Roles
 from outfold.data.schema import load_table
+from outfold.forecast.panel import Panel
 
 CLOSE = {
     "days as numbers": [20180128, 20180129, 20180130, 20180131],

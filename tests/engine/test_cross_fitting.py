@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import matthews_corrcoef
 
 from outfold.blending.predictions import Objective
-from outfold.engine.scoring import assess
+from outfold.engine.cross_validation import cross_fit, post_process
 from outfold.metrics.classification import MCC
 
 
@@ -32,7 +32,7 @@ def with_labels_flipped(oof, rows):
 
 
 def learned_by_fold(validation, oof):
-    by_fold = oof.cross_fit(validation.post_processing, oof.predictions, Objective("binary", MCC, oof.truth))
+    by_fold = cross_fit(oof, validation.post_processing, oof.predictions, Objective("binary", MCC, oof.truth))
     return {
         fold: (
             post_processing.blender.weights_,
@@ -54,7 +54,7 @@ def test_a_folds_weights_calibration_and_threshold_ignore_its_labels(runs, kind,
     assert all(old != new for old, new in zip(before[4], after[4], strict=True))  # each does read labels
 
     scored, own = (
-        assess(changed, validation.post_processing, validation.task, MCC),
+        post_process(changed, validation.task, validation.post_processing, MCC, ()),
         oof.fold[oof.validated] == fold,
     )
     assert np.array_equal(scored.score[own], validation.score[own])

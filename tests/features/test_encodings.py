@@ -7,11 +7,12 @@ from sklearn.metrics import matthews_corrcoef
 from sklearn.preprocessing import TargetEncoder
 
 import outfold
-from outfold.features.cross_fitting import RoleDependence, inner_splits
-from outfold.features.raw import Raw
 from outfold.config.composing import compose
 from outfold.config.dataset import load_dataset
 from outfold.config.experiment import build_experiment
+from outfold.data.constraints import SplitConstraints
+from outfold.features.cross_fitting import inner_splits
+from outfold.features.raw import Raw
 from outfold.studies.audit.steps import check_steps
 
 MEAN, FREQUENCY = "shop (target mean)", "shop (frequency)"
@@ -75,7 +76,7 @@ def test_inner_splits_cover_each_row_once_and_keep_to_the_dependence_that_they_a
     rng = np.random.default_rng(0)
     for rows in (1, 7, 300):
         time, train = rng.integers(40, size=2 * rows), np.arange(0, 2 * rows, 2)
-        given = RoleDependence(rng.integers(25, size=2 * rows), time, time + rng.integers(6, size=2 * rows))
+        given = SplitConstraints(rng.integers(25, size=2 * rows), time, time + rng.integers(6, size=2 * rows))
         splits = [(train[known], train[part]) for known, part in inner_splits(given, train)]
         assert sorted(np.concatenate([part for _, part in splits])) == train.tolist()
         for known, part in splits:
@@ -85,7 +86,7 @@ def test_inner_splits_cover_each_row_once_and_keep_to_the_dependence_that_they_a
 
 def test_inner_splits_leave_a_gap_on_both_sides_along_an_order():
     position = np.random.default_rng(0).permutation(200)
-    splits = list(inner_splits(RoleDependence(None, None, None, position, gap=5), np.arange(200)))
+    splits = list(inner_splits(SplitConstraints(None, None, None, position, gap=5), np.arange(200)))
     assert sorted(np.concatenate([part for _, part in splits])) == list(range(200))
     assert {np.abs(position[known, None] - position[part]).min() for known, part in splits} == {6}
     assert min(len(known) for known, _ in splits) > 170

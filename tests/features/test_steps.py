@@ -3,14 +3,14 @@ import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
 
+from outfold.config.composing import compose
+from outfold.config.dataset import load_dataset
+from outfold.config.experiment import build_experiment
 from outfold.datasets.market import simulate_market
 from outfold.features import pipeline
 from outfold.features.blocks import Blocks
 from outfold.features.raw import Raw
 from outfold.features.slices import Slices
-from outfold.config.composing import compose
-from outfold.config.dataset import load_dataset
-from outfold.config.experiment import build_experiment
 
 
 def features_of(frame, *overrides, train=None):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from outfold.metrics.bootstrap import with_interval
 from outfold.forecast.breakdown import Breakdown
+from outfold.metrics.bootstrap import with_interval
 from outfold.metrics.forecast import METRICS, ForecastTruth, accuracy, mae, mase
 from outfold.metrics.metric import Truth
 

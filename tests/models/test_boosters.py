@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from outfold.config.composing import compose
+from outfold.config.objects import build
 from outfold.data.table import Column, Features, Targets
 from outfold.errors import UserError
 from outfold.metrics.metric import Truth
 from outfold.models.column_settings import by_name, by_position, made_from
 from outfold.models.model import FoldData, StoppingSplit
-from outfold.config.composing import compose
-from outfold.config.objects import build
 
 TWO_FOLDS = "splitter.folds=2"
 

@@ -79,9 +79,7 @@ def test_a_robust_loss_resists_outliers(train, make_table, loss):
     frame = make_table(600, "regression")
     frame.loc[::20, "y"] += 60
     overrides = ["model=[lightgbm,xgboost,mlp]", "splitter.folds=2", "metric=mae", "model.mlp.epochs=12"]
-    squared, robust = (
-        train(frame, *overrides, f"task.loss={each}").validation for each in ("squared", loss)
-    )
+    squared, robust = (train(frame, *overrides, f"task.loss={each}").validation for each in ("squared", loss))
     assert all(robust.by_model[name] < squared.by_model[name] for name in robust.by_model)
 
 

@@ -6,13 +6,13 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 from outfold.data.table import Column, Features, Targets
 from outfold.metrics.metric import Truth
+from outfold.models.auto_parameters import tree_capacity
 from outfold.models.forest import Forest
 from outfold.models.losses import PairwiseGradients, pearson_gradients
 from outfold.models.model import FoldData
 from outfold.models.nets.loop import drop_blocks
 from outfold.models.nets.objective import contrastive_loss
 from outfold.numerics.rank_gauss import RankGauss
-from outfold.models.auto_parameters import tree_capacity
 
 
 def fold_data(x, y):

@@ -14,10 +14,10 @@ from outfold.errors import UserError
 from outfold.features.pairs import Pairs
 from outfold.features.terms import Terms
 from outfold.metrics.metric import Truth
+from outfold.models.auto_parameters import strength
 from outfold.models.dense import DenseEncoder
 from outfold.models.model import FoldData
 from outfold.models.own_scale import OwnScale
-from outfold.models.auto_parameters import strength
 
 
 def table_of(x):

@@ -7,11 +7,11 @@ import pytest
 
 import outfold
 from outfold import UserError
+from outfold.config.composing import compose
+from outfold.config.overrides import as_override
 from outfold.data.files import ColumnFormat, ReadOptions
 from outfold.data.roles import Roles
 from outfold.data.schema import Schema, load_table
-from outfold.config.composing import compose
-from outfold.config.overrides import as_override
 
 QUICK = ["model=linear", "splitter.folds=2"]
 FORECAST = ["experiment=futures", "model=[last,linear]", "splitter.folds=2"]

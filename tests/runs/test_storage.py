@@ -14,8 +14,8 @@ from torch import nn
 
 import outfold
 from outfold import UserError
-from outfold.studies.train import without_plumbing
 from outfold.runs import storage
+from outfold.studies.recording import without_plumbing
 
 Point = collections.namedtuple("Point", "x y")
 Side = enum.IntEnum("Side", "BUY SELL")

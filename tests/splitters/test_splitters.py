@@ -12,14 +12,16 @@ from outfold.config.experiment import build_experiment
 def folds_of(frame, *overrides):
     config = compose("train", ["dataset=file", "dataset.target=y", "model=linear", *overrides]).config
     experiment = build_experiment(config, load_dataset(config, frame))
-    return experiment.dataset.folds(experiment.splitter)
+    return experiment.folds
 
 
 def parts_of(fold):
     """Each pair of row sets of which the first informs the second."""
     pairs = [(fold.train, fold.evaluated)]
     for stop in fold.stops:
-        pairs.append((fold.evaluated[stop.stopping_rows], np.intersect1d(fold.evaluated[stop.scored], fold.valid)))
+        pairs.append(
+            (fold.evaluated[stop.stopping_rows], np.intersect1d(fold.evaluated[stop.scored], fold.valid))
+        )
     return pairs
 
 

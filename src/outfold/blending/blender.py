@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from outfold.blending.calibration import log_odds, probability_of
 from outfold.blending.predictions import Objective, Predictions
 from outfold.blending.weighting import as_outputs, regress, search, shrink, squared_error
 from outfold.errors import UserError, nearest
+from outfold.numerics.links import log_odds, probability_of
 
 _LEVELS = np.linspace(0, 1, 513)
 _METHODS = ("even", "search", "regress")
@@ -69,7 +69,9 @@ class Blender:
         if self.weights == "even":
             return np.full(len(models), 1 / len(models))
         if self.weights == "search":
-            chosen = search(len(models), lambda weights: objective.signed_value(self._from_scale(scaled @ weights)))
+            chosen = search(
+                len(models), lambda weights: objective.signed_value(self._from_scale(scaled @ weights))
+            )
         elif self.weights == "regress":
             chosen = regress(scaled, objective.truth.target, logistic=self._is_log_odds)
         else:

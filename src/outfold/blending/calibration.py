@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from outfold.blending.predictions import Objective
-from outfold.models.losses import logit, sigmoid, softmax
+from outfold.numerics.links import log_odds, probability_of
 
 # Even on pure noise, calibration must keep the order of the scores.
 _LEAST_SLOPE = 0.05
@@ -61,11 +61,3 @@ def fit_logistic(margins: np.ndarray, y: np.ndarray, least_slope: float) -> tupl
     bounds = [(least_slope, None)] * models + [(None, None)] * outputs
     found = minimize(loss_and_gradient, start, method="L-BFGS-B", jac=True, bounds=bounds).x
     return found[:models], found[models:] - centre @ found[:models]
-
-
-def log_odds(score: np.ndarray) -> np.ndarray:
-    return logit(score) if score.shape[1] == 1 else np.log(np.maximum(score, 1e-7))
-
-
-def probability_of(margin: np.ndarray) -> np.ndarray:
-    return sigmoid(margin) if margin.shape[1] == 1 else softmax(margin)

@@ -10,7 +10,7 @@ from outfold.blending.predictions import Objective, Predictions
 from outfold.errors import UserError
 from outfold.metrics.bootstrap import interval
 from outfold.metrics.metric import Truth
-from outfold.models.boundaries import boundaries_of
+from outfold.numerics.boundaries import boundaries_of
 
 # The boundary's number, a cut on its classifier's score (so that a row can be scored alone), the value.
 Override = tuple[int, float, float]
@@ -63,7 +63,9 @@ class Tails(Decision):
 
         low, high = interval(gain, objective.truth, units)
         return {
-            f"{objective.metric.name}_without_override": objective.metric.measure(objective.truth, score, score[:, 0]),
+            f"{objective.metric.name}_without_override": objective.metric.measure(
+                objective.truth, score, score[:, 0]
+            ),
             "override_gain": gain(slice(None), objective.truth),
             "override_gain_low": low,
             "override_gain_high": high,
@@ -81,7 +83,10 @@ class Tails(Decision):
             overridden = _overridden(
                 score[out], above[out], self._choose(score[rest], above[rest], objective.take(rest))
             )
-            gains.append(objective.take(out).signed_value(overridden[:, None]) - objective.take(out).signed_value(score[out]))
+            gains.append(
+                objective.take(out).signed_value(overridden[:, None])
+                - objective.take(out).signed_value(score[out])
+            )
         return bool(np.mean(gains) > np.std(gains, ddof=1) / np.sqrt(_CHECK_PARTS))
 
     def _choose(self, score: np.ndarray, above: np.ndarray, objective: Objective) -> list[Override]:
@@ -99,7 +104,8 @@ class Tails(Decision):
                 )
             ]
             chosen += max(
-                [[], *options], key=lambda more: objective.signed_value(_overridden(score, above, chosen + more)[:, None])
+                [[], *options],
+                key=lambda more: objective.signed_value(_overridden(score, above, chosen + more)[:, None]),
             )
         return chosen
 

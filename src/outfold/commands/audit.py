@@ -3,8 +3,8 @@
 import textwrap
 
 from outfold.commands.console import note, print_table
-from outfold.studies.audit.audit import FIGURES, PAGE, audit
 from outfold.config.composing import compose
+from outfold.studies.audit.audit import FIGURES, PAGE, audit
 from outfold.studies.audit.drift import Drift
 
 LEAK_FOUND = 3  # 1 is a mistake in the command, and shells use 2

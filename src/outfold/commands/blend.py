@@ -2,8 +2,8 @@
 
 from outfold.commands.console import note
 from outfold.commands.summary import print_run
-from outfold.studies.blend.blend import blend
 from outfold.config.composing import compose
+from outfold.studies.blend.blend import blend
 
 
 def main(words: list[str]) -> None:

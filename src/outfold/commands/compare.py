@@ -6,9 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from outfold.commands.console import number, print_table
-from outfold.studies.compare import Compared, compare
 from outfold.config.composing import compose
-from outfold.studies.compare import Comparison
+from outfold.studies.compare import Compared, Comparison, compare
 from outfold.studies.paired import Difference
 
 

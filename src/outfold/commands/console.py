@@ -65,7 +65,7 @@ def number(value: float) -> str:
 def interval(metrics: Mapping[str, float], name: str) -> str:
     if f"{name}_low" not in metrics:
         return ""
-    return f"{number(figures[f'{name}_low'])} to {number(figures[f'{name}_high'])}"
+    return f"{number(metrics[f'{name}_low'])} to {number(metrics[f'{name}_high'])}"
 
 
 def required(config: Mapping[str, Any], key: str, example: str) -> Any:

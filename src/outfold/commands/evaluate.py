@@ -5,8 +5,8 @@ from pathlib import Path
 
 from outfold.commands.console import interval, note, print_table, required, trusted
 from outfold.config.composing import compose
-from outfold.studies.evaluate import evaluate, evaluate_holdout
 from outfold.runs.run import Run
+from outfold.studies.evaluate import evaluate, evaluate_holdout
 
 
 def main(words: list[str]) -> None:

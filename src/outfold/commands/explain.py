@@ -4,8 +4,8 @@ import re
 
 from outfold.commands.console import ProgressBar, note, print_table, required, trusted
 from outfold.config.composing import compose
-from outfold.studies.explain.explain import explain
 from outfold.runs.run import Run
+from outfold.studies.explain.explain import explain
 from outfold.studies.explain.page import units
 
 _COLUMNS_SHOWN = 10

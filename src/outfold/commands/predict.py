@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from outfold.commands.console import note, required, trusted
+from outfold.config.composing import compose
 from outfold.data.files import write_table
 from outfold.errors import UserError
-from outfold.config.composing import compose
 from outfold.forecast.request import ForecastRequest
 from outfold.runs.predictor import Predictor
 from outfold.startup import import_lightgbm_alone

@@ -5,8 +5,8 @@ import sys
 
 from outfold.commands.console import ProgressBar, interval, note, number, print_table
 from outfold.config.composing import compose
-from outfold.studies.seed_search.seed_search import seed_search
 from outfold.studies.seed_search.search import SeedScore
+from outfold.studies.seed_search.seed_search import seed_search
 
 
 def main(words: list[str]) -> None:

@@ -4,22 +4,22 @@ import statistics
 from pathlib import Path
 
 from outfold.commands.console import interval, note, number, print_table
-from outfold.studies.train import ledger_of
 from outfold.runs.folder import FAILED, FINISHED
 from outfold.runs.run import Run
+from outfold.studies.recording import ledger_of
 
 
 def print_run(run: Run) -> None:
-    name, metrics, assessment = run.info.metric_name, run.metrics, run.validation
+    name, metrics, validation = run.info.metric_name, run.metrics, run.validation
     for text in run.info.notes:
         note(text)
-    weights = assessment.post_processing.blender.weights_
-    rows = [[model, value, "", f"{weights[model]:.2f}"] for model, value in assessment.by_model.items()]
+    weights = validation.post_processing.blender.weights_
+    rows = [[model, value, "", f"{weights[model]:.2f}"] for model, value in validation.by_model.items()]
     print()
     print_table(
         ["", name, "95% interval", "weight"], [*rows, ["blend", run.value, interval(metrics, name), ""]]
     )
-    if len(by_seed := assessment.by_seed) > 1:
+    if len(by_seed := validation.by_seed) > 1:
         print(f"seeds: {', '.join(map(number, by_seed))} (spread {number(statistics.stdev(by_seed))})")
     others = {
         key: value for key, value in metrics.items() if key != name and not key.endswith(("_low", "_high"))

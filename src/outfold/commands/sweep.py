@@ -21,13 +21,14 @@ from omegaconf import DictConfig
 from outfold.commands.console import ProgressBar, note
 from outfold.commands.main import describe
 from outfold.commands.summary import print_leaderboard, print_run
-from outfold.errors import UserError
-from outfold.paths import CONF, users_conf
 from outfold.config.composing import Recipe, explained, load, with_default_experiment
 from outfold.config.keys import key_of
 from outfold.config.overrides import as_override, for_hydra, parse
-from outfold.studies.train import run_name, train
+from outfold.errors import UserError
+from outfold.paths import CONF, users_conf
 from outfold.runs.folder import FAILED
+from outfold.studies.recording import run_name
+from outfold.studies.train import train
 from outfold.tracking.tracker import without_password
 
 

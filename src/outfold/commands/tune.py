@@ -5,8 +5,8 @@ import sys
 from outfold.commands.compare import difference_cells
 from outfold.commands.console import interval, note, number, print_table
 from outfold.config.composing import compose
-from outfold.studies.tune.tune import tune
 from outfold.studies.tune.search import Trial
+from outfold.studies.tune.tune import tune
 
 
 def main(words: list[str]) -> None:

@@ -3,9 +3,9 @@
 import signal
 from contextlib import suppress
 
-from outfold.errors import UserError
 from outfold.config.composing import compose
-from outfold.studies.train import store_of
+from outfold.errors import UserError
+from outfold.studies.recording import store_of
 from outfold.tracking.tracker import without_password
 from outfold.tracking.ui import runs_link, serve
 

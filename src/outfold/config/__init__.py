@@ -1,1 +1,1 @@
-"""Composes conf/, and builds the objects that it describes. No job lives here, and only this imports Hydra."""
+"""Composes conf/, and builds the objects that it describes. No job lives here."""

@@ -17,10 +17,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from outfold.errors import UserError, nearest
-from outfold.paths import CONF, users_conf
 from outfold.config.keys import flatten, key_of
 from outfold.config.overrides import for_hydra
+from outfold.errors import UserError, nearest
+from outfold.paths import CONF, users_conf
 
 OmegaConf.register_new_resolver("token", lambda: secrets.token_hex(3), use_cache=True, replace=True)
 

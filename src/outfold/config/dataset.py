@@ -1,25 +1,25 @@
-"""From the `dataset` config to a table and its task."""
+"""From the `dataset` config to a Dataset."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from outfold.config.objects import build, call
 from outfold.data.checks import check_table
 from outfold.data.files import ReadOptions
 from outfold.data.roles import MANY_COLUMNS, ONE_COLUMN, ONE_FEATURE, Roles
-from outfold.data.schema import Schema, Source, load_table
-from outfold.data.table import Table
+from outfold.data.schema import Source, load_table
+from outfold.dependence.find import find_dependence
 from outfold.errors import UserError, nearest
-from outfold.config.objects import build, call
-from outfold.dependence.find import Dependence, find_dependence
+from outfold.forecast.task import DEFAULT_HORIZON, Forecast
 from outfold.splitters.holdout import set_aside
 from outfold.tasks.choose import TaskChoice
-from outfold.forecast.task import DEFAULT_HORIZON
-from outfold.tasks.task import Task
+from outfold.tasks.dataset import Dataset
 
+_NO_ROWS = np.zeros(0, np.int64)
 _TASK_KEYS = ("task", "positive", "above")
 _READING_KEYS = ("encoding", "separator", "decimal", "date_format", "timezone", "sheet")
 _OTHER_KEYS = ("path", "header", "rename", "categorical", "coerce", "holdout")
@@ -27,40 +27,27 @@ _ROLE_KEYS = tuple(field.name for field in fields(Roles))
 _KEYS = (*_ROLE_KEYS, *_TASK_KEYS, *_READING_KEYS, *_OTHER_KEYS)
 
 
-@dataclass(frozen=True)
-class Dataset:
-    table: Table  # without the holdout
-    schema: Schema
-    task: Task
-    dependence: Dependence
-    holdout: np.ndarray  # positions in the file
-    notes: tuple[str, ...]
-
-    def take(self, rows: np.ndarray) -> "Dataset":
-        return replace(self, table=self.table.take(rows), dependence=self.dependence.take(rows))
-
-
 def load_dataset(config: Mapping[str, Any], frame: pd.DataFrame | None = None) -> Dataset:
     """`config` is a run's whole config. A `frame` stands in for the file."""
     node = config["dataset"]
-    keys = {key: node.get(key) for key in _TASK_KEYS} | {"metric": config["metric"]}
-    choice = call(TaskChoice, keys | config["task"], "task")
-    roles, options = _roles(node), _read_options(node)
-    if choice.forecast is not None and roles.horizon is None:
-        roles = replace(roles, horizon=DEFAULT_HORIZON)
+    keys = {key: node.get(key) for key in _TASK_KEYS} | {"metric": config["metric"]} | config["task"]
+    forecast = build(keys.pop("forecast"), "task.forecast") if keys.get("forecast") else None
+    choice, roles, options = call(TaskChoice, keys, "task"), _roles(node), _read_options(node)
+    if forecast is not None:
+        choice.refuse_for_forecast()
+        roles = replace(roles, horizon=DEFAULT_HORIZON) if roles.horizon is None else roles
     table, schema, unused, notes = load_table(source_of(node) if frame is None else frame, roles, options)
     check_table(table)
-    task = choice.resolve(table)
+    task = choice.resolve(table) if forecast is None else Forecast.of(table, forecast)
     targets, stated = task.targets(table), task.constraints(table)
     dependence = find_dependence(table, targets, targets.usable_rows, stated, schema.dates, unused)
-    dataset = Dataset(
-        table, schema, task, dependence, np.zeros(0, np.int64), (*notes, *task.table_notes(table))
-    )
+    notes += task.table_notes(table)
+    dataset = Dataset(table, schema, task, targets, dependence, dependence.careful, _NO_ROWS, tuple(notes))
     if node["holdout"] is None:
         return dataset
-    kept, held = set_aside(table, dependence.careful, node["holdout"])
+    kept, held = set_aside(table, dataset.constraints, node["holdout"])
     note = f"{len(held):,} rows are set aside. `outfold evaluate` scores them, and counts the looks."
-    return replace(dataset.take(kept), holdout=held, notes=(*dataset.notes, note))
+    return replace(dataset.take(kept), holdout=held, notes=(*notes, note))
 
 
 def source_of(node: Mapping[str, Any]) -> Source:

@@ -7,6 +7,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 from outfold.errors import UserError, nearest
+from outfold.runs.parts import MOVED
 
 T = TypeVar("T")
 
@@ -19,10 +20,15 @@ _PLAIN: dict[Any, tuple[Any, str]] = {
 }
 
 
+def resolve_target(node: Mapping[str, Any]) -> Any:
+    """The class or function that a node names. A user's file may give an earlier release's path."""
+    return pkgutil.resolve_name(MOVED.get(node["_target_"], node["_target_"]))
+
+
 def build(node: Mapping[str, Any], key: str) -> Any:
     """`key` is where the node lies in the config, for messages."""
     try:
-        target = pkgutil.resolve_name(node["_target_"])
+        target = resolve_target(node)
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(f"{key}._target_={node['_target_']} cannot be imported ({error}).") from error
     return call(target, {name: value for name, value in node.items() if name != "_target_"}, key)

@@ -9,8 +9,8 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString, ValueType
 from hydra.errors import HydraException
 
-from outfold.errors import UserError
 from outfold.config.keys import key_of
+from outfold.errors import UserError
 from outfold.tracking.tracker import without_password
 
 _PATHS = ("dataset.path", "run", "input", "output", "future", "hydra.run.dir", "hydra.sweep.dir", "cache.dir")

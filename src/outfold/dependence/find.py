@@ -1,7 +1,7 @@
 """Looks for each kind of dependence in turn, and says how folds must be cut to respect what it finds."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from outfold.data.constraints import DEFAULT_GAP_SHARE, SplitConstraints
 from outfold.data.table import Table, Targets
 from outfold.dependence.clusters import cluster_key
 from outfold.dependence.copies import connected, exact_copies, near_copies
@@ -22,7 +23,6 @@ from outfold.dependence.order import (
     labels_move_along,
 )
 from outfold.dependence.series import label_overlap
-from outfold.data.constraints import DEFAULT_GAP_SHARE, SplitConstraints
 
 _FEWEST_ROWS = 50
 # As shares of the times. Past these, the default folds would have no rows left to train or to stop on.
@@ -54,13 +54,16 @@ class Dependence:
         """What only `careful` respects."""
         return [each for each in self.findings if each.check != "horizon"]
 
-    def respected_by(self, train: np.ndarray, valid: np.ndarray) -> bool:
-        """Whether a cut keeps its sides about as far apart as the default folds would."""
-        lenient = replace(self.careful, label_end=self.careful.time, gap=0)
-        if lenient.time is None and lenient.position is not None:  # stretches touch only at their ends
-            near = len(train) - len(self.careful.apart_from(train, valid))
-            return near < len(train) / 4 and len(lenient.apart_from(train, valid)) == len(train)
-        return len(lenient.apart_from(train, valid)) == len(train)
+    def respected_by(self, cuts: Sequence[tuple[np.ndarray, np.ndarray]]) -> bool:
+        """Whether these training and validation rows lie about as far apart as the default folds would put
+        them. They need leave no gap, so long as they touch only at the ends of long stretches."""
+        touching = replace(self.careful, label_end=self.careful.time, gap=0)
+        least_share = 0.75 if self.careful.time is None else 0
+        return not self.unstated or all(
+            len(touching.apart_from(train, valid)) == len(train)
+            and len(self.careful.apart_from(train, valid)) >= least_share * len(train)
+            for train, valid in cuts
+        )
 
     def take(self, rows: np.ndarray) -> Self:
         findings = [

@@ -10,11 +10,11 @@ from typing import Any, Literal, TypeVar
 
 from joblib import cpu_count
 
-from outfold.engine.jobs import JobBatch, Fit, run_batch
 from outfold.engine.cache import Cache
+from outfold.engine.jobs import Fit, JobBatch, run_batch
+from outfold.errors import UserError
 from outfold.hashing.fingerprint import code_version
 from outfold.tasks.dataset import Dataset
-from outfold.errors import UserError
 
 T = TypeVar("T")
 
@@ -24,7 +24,9 @@ class DaskEngine:
     address: str | None
     cores: int | Literal["auto"]  # of the local cluster that starts when there is no address
 
-    def run(self, dataset: Dataset, batches: list[JobBatch], cache: Cache) -> Iterator[tuple[JobBatch, list[Fit]]]:
+    def run(
+        self, dataset: Dataset, batches: list[JobBatch], cache: Cache
+    ) -> Iterator[tuple[JobBatch, list[Fit]]]:
         from distributed import Client, KilledWorker, LocalCluster, as_completed
 
         with ExitStack() as stack:
@@ -44,7 +46,7 @@ class DaskEngine:
                     f"No Dask scheduler answers at engine.address={self.address}. Start one."
                 ) from error
             # As a task, not scattered: the scheduler keeps it, and can make it again if its worker dies.
-            sent = client.submit(_identity, dataset, key=f"problem-{dataset.key}")
+            sent = client.submit(_identity, dataset, key=f"dataset-{dataset.cache_key}")
             running = {
                 client.submit(_run_on_worker, sent, batch, cache.max_gb, code_version(), pure=False): batch
                 for batch in batches

@@ -7,14 +7,14 @@ from typing import Self
 
 import numpy as np
 
-from outfold.blending.calibration import log_odds, probability_of
 from outfold.blending.predictions import Predictions
 from outfold.data.schema import Schema
 from outfold.data.table import Features, Table
-from outfold.engine.jobs import Fit
-from outfold.engine.runner import FitName
+from outfold.engine.jobs import Fit, FitName
 from outfold.features.pipeline import Pipeline
 from outfold.models.model import Model
+from outfold.numerics.links import log_odds, probability_of
+from outfold.tasks.dataset import Dataset
 from outfold.tasks.task import Task, query_of
 
 
@@ -37,18 +37,18 @@ class Ensemble:
     schema: Schema
     task: Task
     members: tuple[Member, ...]
-    # The head is fitted on single members' scores. A mean of probabilities near 0 lies above most of them,
-    # and so would cross a cut far more often than they do. A mean of log odds stays among them.
+    # The threshold is fitted on single members' scores. A mean of probabilities near 0 lies above most of
+    # them, and so would cross it far more often than they do. A mean of log odds stays among them.
     averages_log_odds: bool = False
 
     @classmethod
-    def of(cls, schema: Schema, task: Task, fits: Mapping[FitName, Fit]) -> Self:
+    def of(cls, dataset: Dataset, fits: Mapping[FitName, Fit]) -> Self:
         pipelines = {name.fold: fit.pipeline for name, fit in fits.items()}
         models: dict[int, dict[str, tuple[Model, ...]]] = defaultdict(dict)
         for name, fit in fits.items():
             models[name.fold][name.model] = (*models[name.fold].get(name.model, ()), fit.model)
         members = tuple(Member(pipelines[fold], models[fold]) for fold in sorted(pipelines))
-        return cls(schema, task, members, task.name in ("binary", "multiclass") and len(members) > 1)
+        return cls(dataset.schema, dataset.task, members, dataset.targets.has_classes and len(members) > 1)
 
     @property
     def row_wise(self) -> bool:

@@ -7,21 +7,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from outfold.data.table import Features, Targets
 from outfold.engine.cache import Cache
-from outfold.tasks.dataset import Dataset
 from outfold.errors import UserError
 from outfold.features.pipeline import Pipeline
 from outfold.models.model import FoldData, Model, Trace
 from outfold.models.probe import PROBE_ATTRIBUTE, Probe, probe_rows
 from outfold.splitters.folds import Fold
+from outfold.tasks.dataset import Dataset
 
 # With fewer rows each, threads spend longer waiting for each other than working.
 _ROWS_A_THREAD = 20_000
+
+
+class FitName(NamedTuple):
+    fold: int
+    model: str
+    seed: int
 
 
 @dataclass(frozen=True)
@@ -92,7 +99,7 @@ def _prepare(dataset: Dataset, batch: JobBatch, cache: Cache, threads: int) -> t
 
 
 def _make_features(dataset: Dataset, fold: Fold, targets: Targets) -> tuple[bytes, Features]:
-    """Training rows first and held rows after, so that both are views of one mapped file.
+    """Training rows first and evaluation rows after, so that both are views of one mapped file.
 
     The pipeline goes as bytes, or its arrays would be mapped too, and could not be saved with the model.
     """
@@ -134,7 +141,11 @@ def _probe(job: FitJob, batch: JobBatch, model: Model, data: FoldData, trace: Tr
     rows, features = (evaluated, data.eval_features) if len(evaluated) else (batch.fold.train, data.features)
     at = probe_rows(len(rows))
     # A wrapper may hand on its inner model's trace with other scores in it.
-    if len(evaluated) and trace.probe_outputs and np.array_equal(trace.probe_outputs[0], trace.eval_output[at]):
+    if (
+        len(evaluated)
+        and trace.probe_outputs
+        and np.array_equal(trace.probe_outputs[0], trace.eval_output[at])
+    ):
         output = trace.probe_outputs[1]
     else:
         output = np.asarray(model.predict(features.take(at)))

@@ -11,12 +11,12 @@ from typing import Any, Literal, TypeVar
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
-from outfold.engine.jobs import JobBatch, Fit, run_batch
 from outfold.engine.cache import Cache
+from outfold.engine.jobs import Fit, JobBatch, run_batch
 from outfold.engine.memory import available_bytes, feature_bytes, worker_bytes
-from outfold.tasks.dataset import Dataset
 from outfold.errors import UserError
 from outfold.processes import start_pool
+from outfold.tasks.dataset import Dataset
 
 T = TypeVar("T")
 
@@ -34,7 +34,9 @@ class LocalEngine:
     cores: int | Literal["auto"]
     memory_gb: float | Literal["auto"]
 
-    def run(self, dataset: Dataset, batches: list[JobBatch], cache: Cache) -> Iterator[tuple[JobBatch, list[Fit]]]:
+    def run(
+        self, dataset: Dataset, batches: list[JobBatch], cache: Cache
+    ) -> Iterator[tuple[JobBatch, list[Fit]]]:
         cores = cpu_count() if self.cores == "auto" else max(self.cores, 1)
         workers = self._workers(dataset, cores)
         if min(workers, len(batches)) == 1:
@@ -95,7 +97,7 @@ def _in_workers(
 ) -> Iterator[tuple[JobBatch, list[Fit]]]:
     workers = min(workers, len(batches))
     pool, threads = _pool(workers, cores // workers), cores // workers
-    key = f"problem-{dataset.key}"
+    key = f"dataset-{dataset.cache_key}"
     cache.get_or_make(key, lambda: dataset)
     try:
         running = {pool.submit(_run_mapped, key, batch, cache, threads): batch for batch in batches}
@@ -127,6 +129,6 @@ def _result(running: Future[T], job: Callable[..., T], arguments: tuple[Any, ...
 
 
 def _run_mapped(key: str, batch: JobBatch, cache: Cache, threads: int) -> list[Fit] | None:
-    """Reads the problem from the cache, where all workers share one copy. None if it must be sent."""
+    """Reads the dataset from the cache, where all workers share one copy. None if it must be sent."""
     dataset = cache.get(key, mapped=True)
     return dataset and run_batch(dataset, batch, cache, threads, wait=False)

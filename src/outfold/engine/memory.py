@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from outfold.tasks.dataset import Dataset
 from outfold.features.pipeline import Pipeline
+from outfold.tasks.dataset import Dataset
 
 _LIBRARIES_BYTES = 0.5e9
 _COPIES_OF_FEATURES = 2.2  # the matrix itself, and the next step's output or the bins and tensors made of it

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, TypeVar
 
-from outfold.engine.jobs import JobBatch, Fit, FitJob, cached_fit
 from outfold.engine.cache import Cache
+from outfold.engine.jobs import Fit, FitJob, FitName, JobBatch, cached_fit
 from outfold.hashing.fingerprint import fingerprint
-from outfold.tasks.dataset import Dataset
 from outfold.models.model import Model
 from outfold.splitters.folds import Fold
+from outfold.tasks.dataset import Dataset
 
 T = TypeVar("T")
 
@@ -28,12 +28,6 @@ class Engine(Protocol):
         """Runs short jobs, in order, wherever the libraries that the fits used are already imported."""
 
 
-class FitName(NamedTuple):
-    fold: int
-    model: str
-    seed: int
-
-
 @dataclass(frozen=True)
 class Runner:
     engine: Engine
@@ -41,6 +35,8 @@ class Runner:
     progress: Progress | None = None
     # Called with each model's name and its first fit. It may raise, to stop the training.
     check_first_fit: Callable[[str, Fit], None] | None = None
+    # A search asks for the same fits again, and must not train them twice where the cache cannot keep them.
+    _latest: dict[str, Fit] = field(default_factory=dict, init=False, repr=False)
 
     def fit(
         self,
@@ -55,20 +51,27 @@ class Runner:
         found: dict[str, Fit | None] = {}
         batches = []
         for number, fold in enumerate(folds):
-            fold_key, missing = f"features-{fingerprint(dataset.key, fold)}", defaultdict(list)
+            fold_key, missing = f"features-{fingerprint(dataset.cache_key, fold)}", defaultdict(list)
             for name, model in models.items():
                 fixed = (rounds or {}).get(name, ())
                 for seed in seeds if model.seeded else seeds[:1]:
                     key = f"fit-{fingerprint(fold_key, model, fixed, seed if model.seeded else None)}"
                     keys[FitName(number, name, seed)] = key
-                    if key not in found and found.setdefault(key, cached_fit(self.cache, key)) is None:
+                    if key not in found and found.setdefault(key, self._known(key)) is None:
                         missing[model.family or name].append(FitJob(key, name, model, seed, fixed))
             batches += [JobBatch(fold_key, family, fold, tuple(jobs)) for family, jobs in missing.items()]
         checked: set[str] = set()
         for fit_name, key in keys.items():
             self._check_if_first(fit_name.model, found[key], checked)
         found |= self._train(dataset, batches, checked)
-        return {name: fit for name, key in keys.items() if (fit := found[key]) is not None}
+        fits = {name: fit for name, key in keys.items() if (fit := found[key]) is not None}
+        if not found.keys() <= self._latest.keys():
+            self._latest.clear()
+            self._latest.update({keys[name]: fit for name, fit in fits.items()})
+        return fits
+
+    def _known(self, key: str) -> Fit | None:
+        return replace(self._latest[key], reused=True) if key in self._latest else cached_fit(self.cache, key)
 
     def _check_if_first(self, name: str, fit: Fit | None, checked: set[str]) -> None:
         if self.check_first_fit is not None and fit is not None and name not in checked:

@@ -1,7 +1,7 @@
-"""The honest score of a blend, and of each model, seed and fit in it."""
+"""The metrics of a validation, with their intervals: of the blend, and of each model, seed and fit in it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_limits
 from outfold.blending.diagnostics import alike_models
 from outfold.blending.post_processing import PostProcessing
 from outfold.blending.predictions import Objective, Predictions
-from outfold.engine.validation import OutOfFold
+from outfold.engine.cross_validation import apply_by_fold, cross_fit
+from outfold.engine.validation import OutOfFold, Validation
 from outfold.metrics.bootstrap import why_no_interval, with_interval
 from outfold.metrics.catalogue import find_metric
 from outfold.metrics.metric import Metric, Truth
@@ -17,47 +18,45 @@ from outfold.metrics.selection import RANK_IC, SPREAD, TURNOVER
 from outfold.tasks.task import Task
 
 
-@dataclass(frozen=True)
-class Assessment:
-    score: np.ndarray  # of the validated rows, as is `prediction`; both are cross-fitted
-    prediction: np.ndarray
-    post_processing: PostProcessing  # fitted on all out-of-fold rows, for the saved model
-    metrics: dict[str, float]
-    by_model: dict[str, float]
-    by_seed: tuple[float, ...]
-    by_fit: dict[str, np.ndarray]  # for each model, (folds, seeds)
-    notes: tuple[str, ...]
-
-
 @threadpool_limits.wrap(1)  # its matrices are too thin for threads to do anything but wait
-def assess(oof: OutOfFold, post_processing: PostProcessing, task: Task, metric: Metric) -> Assessment:
+def with_details(validation: Validation, metric: Metric) -> Validation:
+    """The validation with all that a run reports: intervals, the task's other metrics, each model's and
+    seed's value, and notes."""
+    task, oof, final = validation.task, validation.oof, validation.post_processing
+    score, prediction, units = validation.score, validation.prediction, oof.units
     objective = Objective(task.name, metric, oof.truth)
-    truth, units = oof.truth.take(oof.validated), oof.units
-    score, prediction = oof.apply(oof.cross_fit(post_processing, oof.predictions, objective), oof.predictions)
-    final = post_processing.fitted(oof.predictions, objective)
+    validated, predictions = objective.take(oof.validated), oof.predictions.take(oof.validated)
 
-    metrics = honest_metrics(task, metric, truth, score, prediction, units, oof.widening)
-    predictions = oof.predictions.take(oof.validated)
-    metrics |= task.tuned_metrics(final.apply(predictions)[0], predictions, objective.take(oof.validated))
-    metrics |= final.decision.metrics(score, prediction, objective.take(oof.validated), units)
+    metrics = honest_metrics(task, metric, validated.truth, score, prediction, units, oof.widening)
+    metrics |= task.tuned_metrics(final.apply(predictions)[0], predictions, validated)
+    metrics |= final.decision.metrics(score, prediction, validated, units)
 
     by_model, by_fit = {}, {}
     for name in oof.predictions.scores:
-        by_fold = oof.cross_fit(post_processing, _alone(oof.predictions, name), objective)
-        by_model[name] = metric.measure(truth, *oof.apply(by_fold, _alone(oof.predictions, name)))
+        by_fold = cross_fit(oof, final, alone := _alone(oof.predictions, name), objective)
+        by_model[name] = metric.measure(validated.truth, *apply_by_fold(oof, by_fold, alone))
         by_fit[name] = np.column_stack(
-            [_by_fold(oof, by_fold, _alone(each, name), metric) for each in oof.seed_predictions]
+            [_of_each_fold(oof, by_fold, _alone(each, name), metric) for each in oof.seed_predictions]
         )
-    by_seed = [metrics[metric.name]]
-    if len(oof.seeds) > 1:
-        by_seed = [
-            metric.measure(truth, *oof.apply(oof.cross_fit(post_processing, each, objective), each))
-            for each in oof.seed_predictions
-        ]
-    # Forecasts of a level always correlate, so that check says nothing about them.
-    notes = [*task.notes(score, prediction, truth), *(alike_models(predictions) if truth.target.ndim == 1 else [])]
+    by_seed = values_by_seed(validation, metric, metric) if len(oof.seeds) > 1 else (metrics[metric.name],)
+
+    notes = task.notes(score, prediction, validated.truth)
+    if validated.truth.target.ndim == 1:  # forecasts of a level always correlate
+        notes += alike_models(predictions)
     notes += filter(None, [why_no_interval(units)])
-    return Assessment(score, prediction, final, metrics, by_model, tuple(by_seed), by_fit, tuple(notes))
+    return replace(
+        validation, metrics=metrics, by_model=by_model, by_seed=by_seed, by_fit=by_fit, notes=tuple(notes)
+    )
+
+
+def values_by_seed(validation: Validation, fitted_for: Metric, metric: Metric) -> tuple[float, ...]:
+    """The `metric` of each seed alone, with its post-processing cross-fitted for the run's own metric."""
+    oof, values = validation.oof, []
+    objective, truth = Objective(validation.task.name, fitted_for, oof.truth), oof.truth.take(oof.validated)
+    for predictions in oof.seed_predictions:
+        by_fold = cross_fit(oof, validation.post_processing, predictions, objective)
+        values.append(metric.measure(truth, *apply_by_fold(oof, by_fold, predictions)))
+    return tuple(values)
 
 
 def honest_metrics(
@@ -87,8 +86,11 @@ def _alone(predictions: Predictions, model: str) -> Predictions:
     return replace(predictions, scores={model: predictions.scores[model]}, auxiliary={})
 
 
-def _by_fold(oof: OutOfFold, by_fold: Mapping[int, PostProcessing], predictions: Predictions, metric: Metric) -> list[float]:
+def _of_each_fold(
+    oof: OutOfFold, by_fold: Mapping[int, PostProcessing], predictions: Predictions, metric: Metric
+) -> list[float]:
     rows = {number: np.flatnonzero(oof.fold == number) for number in by_fold}
     return [
-        metric.measure(oof.truth.take(rows[n]), *post_processing.apply(predictions.take(rows[n]))) for n, post_processing in by_fold.items()
+        metric.measure(oof.truth.take(own), *by_fold[number].apply(predictions.take(own)))
+        for number, own in rows.items()
     ]

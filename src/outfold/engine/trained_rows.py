@@ -8,10 +8,10 @@ import pandas as pd
 
 from outfold.data.horizon import as_numbers, label_end_times
 from outfold.data.table import Table, Targets
-from outfold.errors import UserError
 from outfold.dependence.copies import expected_repeats, identifying_columns, row_keys
 from outfold.dependence.evidence import Evidence
 from outfold.dependence.find import Dependence
+from outfold.errors import UserError
 
 _COINCIDENCE = 0.001  # a row that chance would repeat less often than this is known by its features alone
 

@@ -1,29 +1,38 @@
-"""The models' scores on rows that they never saw, and the cross-fitting of all that follows them."""
+"""What a cross-validation gives. A run saves it, and reports, comparisons and blends work from it alone."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from outfold.blending.post_processing import PostProcessing
-from outfold.blending.predictions import Objective, Predictions
-from outfold.engine.jobs import Fit
-from outfold.engine.ensemble import as_predictions, average
-from outfold.tasks.dataset import Dataset
-from outfold.engine.runner import FitName
-from outfold.errors import UserError
-from outfold.metrics.metric import Truth
-from outfold.splitters.folds import Fold
+from outfold.blending.predictions import Predictions
 from outfold.data.constraints import SplitConstraints
+from outfold.engine.trained_rows import TrainingRecord
+from outfold.metrics.metric import Truth
+from outfold.tasks.task import Task
 
-# With times, the first fold's watch rows. They are never scored, but they give its head earlier rows.
+# With times, the fold of the first fold's early-stopping rows. They are never scored, but they give its
+# post-processing earlier rows to be fitted on.
 LEAD_IN = -1
 
 
 @dataclass(frozen=True)
+class FitRecord:
+    """How one model and seed trained on one fold."""
+
+    fold: int
+    model: str
+    seed: int
+    rounds: tuple[int, ...]  # that early stopping chose, for each part of the model
+    curve: np.ndarray  # (checks, 2): the round, and the loss or metric that early stopping followed
+    seconds: float
+    reused: bool  # from the cache
+
+
+@dataclass(frozen=True)
 class OutOfFold:
-    """Every array has one entry for each validated or lead-in row, in the file's order."""
+    """The models' outputs for rows that they never saw: an entry for each validated or lead-in row, in the
+    file's order."""
 
     row: np.ndarray  # positions in the file
     fold: np.ndarray
@@ -32,44 +41,7 @@ class OutOfFold:
     predictions: Predictions  # averaged over the seeds
     seed_predictions: tuple[Predictions, ...]
     seeds: tuple[int, ...]
-    honest: bool = True  # False where the user's folds ignore a dependence between the rows
-
-    @classmethod
-    def gather(
-        cls, dataset: Dataset, folds: Sequence[Fold], fits: Mapping[FitName, Fit], seeds: Sequence[int]
-    ) -> Self:
-        evaluated = np.concatenate([fold.evaluated for fold in folds])
-        fold_of = np.concatenate(
-            [
-                np.repeat([LEAD_IN, number], [len(fold.stopping), len(fold.valid)])
-                for number, fold in enumerate(folds)
-            ]
-        )
-        wanted = fold_of != LEAD_IN
-        if dataset.constraints.time is not None:
-            wanted[: len(folds[0].stopping)] = ~np.isin(folds[0].stopping, evaluated[wanted])
-        places = np.flatnonzero(wanted)[np.argsort(evaluated[wanted])]
-        rows, models = evaluated[places], {name.model: fit.model for name, fit in fits.items()}
-
-        def output(model: str, seed: int) -> np.ndarray:
-            seed = seed if FitName(0, model, seed) in fits else seeds[0]
-            by_fold = [fits[FitName(number, model, seed)].trace.eval_output for number in range(len(folds))]
-            return np.concatenate(by_fold)[places]
-
-        by_seed = [{model: output(model, seed) for model in models} for seed in seeds]
-        averaged = {model: average([each[model] for each in by_seed]) for model in models}
-        predictions, *seed_predictions = (
-            as_predictions(each, models, dataset.task, dataset.table, rows) for each in (averaged, *by_seed)
-        )
-        return cls(
-            dataset.table.frame.index.to_numpy()[rows],
-            fold_of[places],
-            dataset.targets.truth.take(rows),
-            dataset.constraints.take(rows),
-            predictions,
-            tuple(seed_predictions),
-            tuple(seeds),
-        )
+    honest: bool  # False where the user's folds ignore a dependence between the rows
 
     @property
     def validated(self) -> np.ndarray:
@@ -87,25 +59,20 @@ class OutOfFold:
         constraints = self.constraints.take(self.validated)
         return (1.25 if constraints.time is None else 1.0) * constraints.block_widening
 
-    def cross_fit(self, post_processing: PostProcessing, predictions: Predictions, objective: Objective) -> dict[int, PostProcessing]:
-        """A head for each fold, fitted on the other folds' rows; with times, on earlier rows only."""
-        by_fold = {}
-        for number in np.unique(self.fold[self.validated]).tolist():
-            others = self.constraints.apart_from(
-                np.flatnonzero(self.fold != number), np.flatnonzero(self.fold == number)
-            )
-            if not len(others):
-                raise UserError(
-                    f"Fold {number} has no earlier rows of other groups to blend on. Use fewer folds."
-                )
-            by_fold[number] = post_processing.fitted(predictions.take(others), objective.take(others))
-        return by_fold
 
-    def apply(self, by_fold: Mapping[int, PostProcessing], predictions: Predictions) -> tuple[np.ndarray, np.ndarray]:
-        """The score and the prediction of the validated rows, each from its own fold's head."""
-        rows = {number: np.flatnonzero(self.fold == number) for number in by_fold}
-        scores, predictions = zip(
-            *(post_processing.apply(predictions.take(rows[number])) for number, post_processing in by_fold.items()), strict=True
-        )
-        order = np.argsort(np.concatenate(list(rows.values())))
-        return np.concatenate(scores)[order], np.concatenate(predictions)[order]
+@dataclass(frozen=True)
+class Validation:
+    """The result of `cross_validate`. `scoring.with_details` fills in what a search has no need of."""
+
+    task: Task
+    oof: OutOfFold
+    score: np.ndarray  # (validated rows, outputs), cross-fitted
+    prediction: np.ndarray  # (validated rows,), cross-fitted
+    post_processing: PostProcessing  # fitted on all out-of-fold rows, for the saved model
+    fits: tuple[FitRecord, ...]
+    metrics: dict[str, float]
+    by_model: dict[str, float] = field(default_factory=dict)  # the metric of each model alone
+    by_seed: tuple[float, ...] = ()
+    by_fit: dict[str, np.ndarray] = field(default_factory=dict)  # for each model, (folds, seeds)
+    notes: tuple[str, ...] = ()
+    record: TrainingRecord | None = None  # None in format 1

@@ -8,7 +8,7 @@ import numpy as np
 from outfold.data.table import Column, Features, Table, Targets
 from outfold.features.pipeline import Step
 from outfold.numerics.categories import category_limits, category_positions
-from outfold.models.losses import sigmoid
+from outfold.numerics.links import sigmoid
 from outfold.numerics.rank_gauss import RankGauss
 from outfold.numerics.term_selection import responses
 

@@ -6,8 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from outfold.data.constraints import SplitConstraints
 from outfold.data.table import Features, Table, Targets, row_chunks
-from outfold.features.cross_fitting import Dependence, RoleDependence, inner_splits
+from outfold.features.cross_fitting import inner_splits
 
 _PIECE_CELLS = 2_000_000
 
@@ -54,16 +55,16 @@ class Pipeline:
         return all(step.row_wise for step in self.steps)
 
     def fit_transform(
-        self, table: Table, targets: Targets, train: np.ndarray, dependence: Dependence | None = None
+        self, table: Table, targets: Targets, train: np.ndarray, constraints: SplitConstraints | None = None
     ) -> tuple["Pipeline", Features]:
         """A copy fitted on the `train` rows, whose `targets` these are, and its features for every row.
 
-        Rows outside `train` get what the copy's `transform` gives. Cross-fitted steps respect `dependence`,
+        Rows outside `train` get what the copy's `transform` gives. Cross-fitted steps respect `constraints`,
         which by default is what the table's roles state.
         """
         # Up to the last cross-fitted step, `transform` would show training rows their own labels.
         if cut := max((at + 1 for at, step in enumerate(self.steps) if step.cross_fitted), default=0):
-            first, features = Pipeline(self.steps[:cut])._fit_whole(table, targets, train, dependence)
+            first, features = Pipeline(self.steps[:cut])._fit_whole(table, targets, train, constraints)
             table = replace(table, features=features)
             rest, features = Pipeline(self.steps[cut:]).fit_transform(table, targets, train)
             return Pipeline(first.steps + rest.steps), features
@@ -101,7 +102,7 @@ class Pipeline:
         )
 
     def _fit_whole(
-        self, table: Table, targets: Targets, train: np.ndarray, dependence: Dependence | None = None
+        self, table: Table, targets: Targets, train: np.ndarray, constraints: SplitConstraints | None = None
     ) -> tuple["Pipeline", Features]:
         fitted = []
         for step in self.steps:
@@ -109,7 +110,7 @@ class Pipeline:
             features = fitted[-1].transform(table)
             if step.cross_fitted:
                 added = features.values[:, len(table.features.columns) :]
-                for known, rows in inner_splits(dependence or RoleDependence.of(table), train):
+                for known, rows in inner_splits(constraints or SplitConstraints.of(table), train):
                     added[train[rows]] = _added(step, table, targets.take(known), train[known], train[rows])
             table = replace(table, features=features)
         return Pipeline(tuple(fitted)), table.features

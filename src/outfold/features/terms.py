@@ -7,8 +7,7 @@ import numpy as np
 from outfold.data.table import Column, Features, Table, Targets, row_chunks
 from outfold.features.pipeline import Step
 from outfold.numerics.rank_gauss import RankGauss
-from outfold.models.auto_parameters import WEAK
-from outfold.numerics.term_selection import Term, responses, select_terms, term_values
+from outfold.numerics.term_selection import WEAK, Term, responses, select_terms, term_values
 
 _MOST_CELLS = 70_000_000
 _SIGNAL_LEFT = 2.0  # a mean χ² above this says that many columns each hold a little

@@ -28,7 +28,9 @@ class Fusion(Blender):
 
     def fit(self, predictions: Predictions, objective: Objective) -> None:
         if not isinstance(objective.truth, ForecastTruth):
-            raise UserError(f"blender=fusion is for forecasts, not a {objective.task} task. Use blender=auto.")
+            raise UserError(
+                f"blender=fusion is for forecasts, not a {objective.task} task. Use blender=auto."
+            )
         truth = objective.truth
         self.parts_ = [
             self._fit_part(_of_output(predictions, output), replace(objective, truth=truth.of_output(output)))
@@ -39,7 +41,9 @@ class Fusion(Blender):
         }
 
     def apply(self, predictions: Predictions) -> np.ndarray:
-        return np.hstack([part.apply(_of_output(predictions, output)) for output, part in enumerate(self.parts_)])
+        return np.hstack(
+            [part.apply(_of_output(predictions, output)) for output, part in enumerate(self.parts_)]
+        )
 
     def _fit_part(self, predictions: Predictions, objective: Objective) -> Blender:
         known = np.flatnonzero(~np.isnan(objective.truth.target))
@@ -48,7 +52,9 @@ class Fusion(Blender):
             predictions, objective = predictions.take(known), objective.take(known)
         part.fit(predictions, objective)
         if part.weights in ("search", "regress"):
-            errors = np.array([np.abs(each - objective.truth.target).sum() for each in predictions.scores.values()])
+            errors = np.array(
+                [np.abs(each - objective.truth.target).sum() for each in predictions.scores.values()]
+            )
             close = errors <= CLOSE * errors.min()
             for name, even in zip(predictions.scores, (close / close.sum()).tolist(), strict=True):
                 part.weights_[name] += self.shrinkage * (even - part.weights_[name])

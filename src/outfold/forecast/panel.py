@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from outfold.forecast.calendar import Calendar
 from outfold.data.checks import refuse_rows
 from outfold.data.schema import LARGEST
 from outfold.data.table import Table
 from outfold.data.times import clock_times
 from outfold.errors import UserError
+from outfold.forecast.calendar import Calendar
 
 # How much of its weight a smoothed level leaves to earlier rows; 0 is the last value.
 _MEMORIES = (0.0, 0.3, 0.55, 0.75)

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from outfold.data.files import Loaded
-from outfold.forecast.panel import Panel, check_series
 from outfold.data.schema import Repairs, Source, require_columns
 from outfold.data.table import Table
 from outfold.data.times import clock_times
 from outfold.errors import UserError
 from outfold.forecast.models.single import FEWEST_ROWS
+from outfold.forecast.panel import Panel, check_series
 from outfold.forecast.request import ForecastRequest
-from outfold.runs.predictor import Notify, Predictor, Scored
 from outfold.forecast.task import Forecast
+from outfold.runs.predictor import Notify, Predictor, Scored
+from outfold.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,12 @@ class Forecaster(Predictor):
         request: ForecastRequest | None = None,
     ) -> pd.DataFrame:
         """One row for each origin, target and step."""
-        loaded, repairs, request, task = self.read(source), Repairs.none(), request or ForecastRequest(), self.task
+        loaded, repairs, request, task = (
+            self.read(source),
+            Repairs.none(),
+            request or ForecastRequest(),
+            self.task,
+        )
         assert isinstance(task, Forecast)
         table = self._encode(loaded.frame, repairs)
         origins = self._origins(table, request.origins(table.frame[table.roles.time]), in_sample)
@@ -80,9 +86,8 @@ class Forecaster(Predictor):
         return fair if wanted is None else wanted
 
 
-def for_its_task(predictor: Predictor) -> Predictor:
-    is_forecast = isinstance(predictor.task, Forecast)
-    return Forecaster(predictor.ensembles, predictor.post_processing, predictor.last_time) if is_forecast else predictor
+def predictor_class(task: Task) -> type[Predictor]:
+    return Forecaster if isinstance(task, Forecast) else Predictor
 
 
 def _long_output(task: Forecast, table: Table, origins: np.ndarray, score: np.ndarray) -> pd.DataFrame:

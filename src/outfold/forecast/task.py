@@ -8,21 +8,21 @@ import pandas as pd
 
 from outfold.blending.calibration import Calibrator
 from outfold.blending.decisions import Decision
-from outfold.forecast.fusion import Intervals, PointForecast
 from outfold.blending.predictions import Objective, Predictions
-from outfold.forecast.calendar import Calendar
-from outfold.forecast.futures.columns import FuturesColumns, check_named_columns
-from outfold.forecast.panel import Panel, check_series
+from outfold.data.constraints import SplitConstraints
 from outfold.data.schema import LARGEST
 from outfold.data.table import Table, Targets
 from outfold.data.times import clock_times
 from outfold.errors import UserError
+from outfold.forecast.calendar import Calendar
+from outfold.forecast.fusion import Intervals, PointForecast
+from outfold.forecast.futures.columns import FuturesColumns, check_named_columns
+from outfold.forecast.models.long_format import LongFormat
+from outfold.forecast.panel import Panel, check_series
 from outfold.metrics import forecast
 from outfold.metrics.forecast import ForecastTruth
 from outfold.metrics.metric import Truth
-from outfold.forecast.models.long_format import LongFormat
 from outfold.models.model import Model
-from outfold.data.constraints import SplitConstraints
 from outfold.tasks.task import Task, truth_of
 
 DEFAULT_HORIZON = 5
@@ -91,7 +91,9 @@ class Forecast(Task):
         """A series that skips days has labels that reach further than the horizon's count of times."""
         constraints = SplitConstraints.of(table)
         assert constraints.time is not None
-        return replace(constraints, label_end=constraints.time[self.labelled_at(table, np.arange(len(table)))])
+        return replace(
+            constraints, label_end=constraints.time[self.labelled_at(table, np.arange(len(table)))]
+        )
 
     def labelled_at(self, table: Table, rows: np.ndarray) -> np.ndarray:
         """The row of each origin's last step."""
@@ -152,8 +154,14 @@ class Forecast(Task):
             metrics |= {f"{name}_accuracy": own, f"{name}_accuracy_last": baseline}
         return metrics | {"coverage": forecast.coverage(truth, *np.hsplit(score, 3)[1:])}
 
-    def tuned_metrics(self, score: np.ndarray, predictions: Predictions, objective: Objective) -> dict[str, float]:
-        return {"accuracy_even": forecast.accuracy(objective.truth, np.mean(list(predictions.scores.values()), axis=0))}
+    def tuned_metrics(
+        self, score: np.ndarray, predictions: Predictions, objective: Objective
+    ) -> dict[str, float]:
+        return {
+            "accuracy_even": forecast.accuracy(
+                objective.truth, np.mean(list(predictions.scores.values()), axis=0)
+            )
+        }
 
     def _levels(self, panel: Panel) -> np.ndarray:
         """(rows, outputs), in the table's order."""

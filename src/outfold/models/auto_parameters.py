@@ -1,4 +1,4 @@
-"""Gives models as much freedom as the strength of the signal in their training rows can pay for."""
+"""Chooses tree size and regularisation from the variance that a quick probe explains."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,6 @@ from outfold.models.dense import DenseEncoder
 from outfold.models.model import FoldData
 from outfold.numerics.term_selection import responses, select_terms
 
-WEAK = 0.035  # of the variance explained
 _PROBE_ROWS, _PROBE_CELLS = 30_000, 4_000_000
 _USUAL_ROWS = 30_000
 

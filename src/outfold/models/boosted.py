@@ -8,11 +8,11 @@ import numpy as np
 
 from outfold.data.table import Features, Table, Targets
 from outfold.errors import UserError
+from outfold.models.auto_parameters import Capacity, tree_capacity
 from outfold.models.column_settings import by_name, by_position, constrained, made_from
 from outfold.models.iterative import Auto, Iterative, require_positive
 from outfold.models.losses import Link, custom_gradients
 from outfold.models.model import FoldData, Trace
-from outfold.models.auto_parameters import Capacity, tree_capacity
 
 # From the training rows' margins to the gradient and the hessian.
 Descent = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]

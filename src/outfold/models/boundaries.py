@@ -8,10 +8,7 @@ import numpy as np
 from outfold.data.table import Features, Table, Targets
 from outfold.errors import UserError
 from outfold.models.model import FoldData, Model, Trace
-
-
-def boundaries_of(target: np.ndarray, at: list[float] | None, quantiles: list[float]) -> np.ndarray:
-    return np.sort(np.quantile(target, quantiles) if at is None else np.array(at, np.float64))
+from outfold.numerics.boundaries import boundaries_of
 
 
 @dataclass(kw_only=True)

@@ -6,10 +6,10 @@ import numpy as np
 
 from outfold.data.table import Features, Table, Targets, row_chunks
 from outfold.errors import UserError
+from outfold.models.auto_parameters import dense_encoder, strength
 from outfold.models.dense import DenseEncoder
 from outfold.models.iterative import require_positive
 from outfold.models.model import FoldData, Model
-from outfold.models.auto_parameters import dense_encoder, strength
 
 _MOST_LEAVES = 1500
 _LEVELS_AT_A_TIME = 6

@@ -8,12 +8,12 @@ import numpy as np
 
 from outfold.data.table import Loss, Targets
 from outfold.errors import UserError, nearest
-from outfold.models.boosted import Boosted, Descent, Growing
-from outfold.numerics.categories import category_limits, category_positions
-from outfold.models.iterative import Auto, resolve
-from outfold.models.losses import logit
-from outfold.models.model import FoldData, resolve_auto
 from outfold.models.auto_parameters import Capacity
+from outfold.models.boosted import Boosted, Descent, Growing
+from outfold.models.iterative import Auto, resolve
+from outfold.models.model import FoldData, resolve_auto
+from outfold.numerics.categories import category_limits, category_positions
+from outfold.numerics.links import logit
 
 if TYPE_CHECKING:
     import lightgbm

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from outfold.data.table import Features, row_chunks
+from outfold.models.auto_parameters import dense_encoder
 from outfold.models.dense import DenseEncoder
 from outfold.models.losses import Link, row_losses
 from outfold.models.model import FoldData, Model, Trace
 from outfold.models.own_scale import OwnScale
-from outfold.models.auto_parameters import dense_encoder
 from outfold.models.stopping import EarlyStopping
 
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from outfold.data.table import Loss, Targets
 from outfold.errors import UserError
+from outfold.numerics.links import TINY, logit, sigmoid, softmax
 
 TrainingObjective = Literal["loss", "pearson", "pairwise"]
 # From y, margin and weight, one entry a row, to the gradient and the hessian.
 Gradients = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
-
-_TINY = 1e-7
 
 
 @dataclass(frozen=True)
@@ -30,11 +29,11 @@ class Link:
         """The link under which a margin of 0 gives the best constant."""
         y = targets.y
         weight = np.where(np.isnan(y), 0, targets.weight)
-        mean = np.nansum(y * weight, axis=0, dtype=np.float64) / np.maximum(weight.sum(axis=0), _TINY)
+        mean = np.nansum(y * weight, axis=0, dtype=np.float64) / np.maximum(weight.sum(axis=0), TINY)
         if targets.loss == "log":
             return cls("log", logit(mean), 1.0)
         if targets.loss == "softmax":
-            return cls("softmax", np.log(np.maximum(mean, _TINY)), 1.0)
+            return cls("softmax", np.log(np.maximum(mean, TINY)), 1.0)
         return cls(targets.loss, mean, float(np.nanstd(y, dtype=np.float64)) or 1.0)
 
     def label(self, y: np.ndarray) -> np.ndarray:
@@ -49,31 +48,19 @@ class Link:
         return moved.astype(np.float32)
 
 
-def sigmoid(margin: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-margin.clip(-40, 40)))
-
-
-def logit(probability: np.ndarray) -> np.ndarray:
-    inside = probability.astype(np.float64).clip(_TINY, 1 - _TINY)
-    return np.log(inside / (1 - inside))
-
-
-def softmax(margin: np.ndarray) -> np.ndarray:
-    raised = np.exp(margin - margin.max(axis=-1, keepdims=True))
-    return raised / raised.sum(axis=-1, keepdims=True)
-
-
 def row_losses(targets: Targets, output: np.ndarray, spread: float) -> np.ndarray:
     """Each row's weighted loss. Huber's turns from squared to absolute at `spread`."""
     y = targets.y
     if targets.loss == "log":
-        losses = -np.log(np.maximum(np.abs(1 - y - output), _TINY))
+        losses = -np.log(np.maximum(np.abs(1 - y - output), TINY))
     elif targets.loss == "softmax":
-        losses = -y * np.log(np.maximum(output, _TINY))
+        losses = -y * np.log(np.maximum(output, TINY))
     else:
         error = np.nan_to_num(np.abs(y - output).astype(np.float64))
-        bend = np.minimum(error, spread)
-        losses = {"squared": error**2, "absolute": error, "huber": bend * (error - bend / 2)}[targets.loss]
+        clipped = np.minimum(error, spread)
+        losses = {"squared": error**2, "absolute": error, "huber": clipped * (error - clipped / 2)}[
+            targets.loss
+        ]
     return (losses * targets.weight).sum(axis=1)
 
 
@@ -104,9 +91,9 @@ class PairwiseGradients:
         high = np.concatenate([positives, self.rng.choice(positives, len(negatives))])
         low = np.concatenate([self.rng.choice(negatives, len(positives)), negatives])
         wrong, pair_weight = sigmoid(margin[low] - margin[high]), weight[high] * weight[low] / 2
-        pair_gradient, bend = wrong * pair_weight, wrong * (1 - wrong) * pair_weight
+        pair_gradient, pair_hessian = wrong * pair_weight, wrong * (1 - wrong) * pair_weight
         gradient = np.bincount(low, pair_gradient, len(y)) - np.bincount(high, pair_gradient, len(y))
-        return gradient, np.bincount(low, bend, len(y)) + np.bincount(high, bend, len(y))
+        return gradient, np.bincount(low, pair_hessian, len(y)) + np.bincount(high, pair_hessian, len(y))
 
 
 def custom_gradients(objective: TrainingObjective, seed: int) -> Gradients | None:

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class StoppingSplit:
-    """The `stopping_rows` pick the round whose scores the `scored` rows get. Both are positions in the held rows."""
+    """`stopping_rows` pick the round that the `scored` rows get. Both are among the evaluation rows."""
 
     stopping_rows: np.ndarray
     scored: np.ndarray
@@ -22,7 +22,7 @@ class StoppingSplit:
 
 @dataclass(frozen=True)
 class FoldData:
-    """A fold's training rows, and the held rows that may only be scored and stopped on."""
+    """A fold's training rows, and the evaluation rows that may only be scored and stopped on."""
 
     features: Features
     targets: Targets
@@ -31,7 +31,9 @@ class FoldData:
     stops: tuple[StoppingSplit, ...]
     threads: int = 1
     rounds: tuple[int, ...] = ()  # for a refit, which holds no rows back: what the folds chose
-    restore: Callable[[np.ndarray], np.ndarray] = np.asarray  # the held rows' outputs, in the target's units
+    restore: Callable[[np.ndarray], np.ndarray] = (
+        np.asarray
+    )  # the evaluation rows' outputs, in the target's units
     made: dict[Hashable, Any] = field(default_factory=dict)
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
@@ -45,10 +47,10 @@ class FoldData:
 class Trace:
     """What a fit found out on the way."""
 
-    eval_output: np.ndarray  # (held rows, outputs), each row's from a round that it had no say in
+    eval_output: np.ndarray  # (evaluation rows, outputs), each row's from a round that it had no say in
     rounds: tuple[int, ...] = ()  # the round that each part of the saved model keeps
-    curve: tuple[tuple[int, float], ...] = ()  # (round, what early stopping watched on all held rows)
-    # Of the held rows at `probe_rows`: their `eval_output`, and their output at the round that is saved.
+    curve: tuple[tuple[int, float], ...] = ()  # (round, what early stopping watched on all evaluation rows)
+    # Of the evaluation rows at `probe_rows`: their `eval_output`, and their output at the round that is saved.
     probe_outputs: tuple[np.ndarray, np.ndarray] | None = None
 
 
@@ -79,7 +81,7 @@ class Model:
         """Raise a UserError, before any training, if a setting cannot work."""
 
     def fit(self, data: FoldData, seed: int) -> Trace | None:
-        """A model that stops early returns its Trace. Any other is asked to predict the held rows."""
+        """A model that stops early returns its Trace. Any other is asked to predict the evaluation rows."""
         raise NotImplementedError
 
     def predict(self, features: Features) -> np.ndarray:

@@ -8,11 +8,12 @@ import numpy as np
 
 from outfold.data.table import Features, Targets, row_chunks
 from outfold.errors import UserError
+from outfold.models.auto_parameters import dense_encoder, strength
 from outfold.models.dense import DenseEncoder
 from outfold.models.iterative import Auto, Iterative, require_positive
 from outfold.models.losses import Link
 from outfold.models.model import FoldData, Trace, resolve_auto
-from outfold.models.auto_parameters import WEAK, dense_encoder, strength
+from outfold.numerics.term_selection import WEAK
 
 if TYPE_CHECKING:
     from torch import nn

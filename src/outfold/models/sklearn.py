@@ -7,9 +7,9 @@ import numpy as np
 
 from outfold.data.table import Features, Targets
 from outfold.errors import UserError
+from outfold.models.auto_parameters import dense_encoder
 from outfold.models.dense import DenseEncoder
 from outfold.models.model import FoldData, Model
-from outfold.models.auto_parameters import dense_encoder
 
 
 @dataclass

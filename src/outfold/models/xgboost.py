@@ -11,10 +11,10 @@ import numpy as np
 
 from outfold.data.table import Features, Targets
 from outfold.errors import UserError, nearest
+from outfold.models.auto_parameters import Capacity
 from outfold.models.boosted import Boosted, Descent, Growing
 from outfold.models.iterative import Auto, resolve
 from outfold.models.model import FoldData, resolve_auto
-from outfold.models.auto_parameters import Capacity
 
 if TYPE_CHECKING:
     import xgboost

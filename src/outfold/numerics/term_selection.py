@@ -15,6 +15,7 @@ SHAPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "high": lambda z: np.maximum(z - np.float32(0.5), 0),
     "low": lambda z: np.maximum(-z - np.float32(0.5), 0),
 }
+WEAK = 0.035  # a signal is weak if terms explain less than this share of the variance
 _SHORTLIST = 40  # of each kind of term
 _MOST_FACTORS = 400  # columns whose products are tried
 _MOST_TERMS = 24

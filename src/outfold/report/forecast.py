@@ -9,15 +9,15 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from outfold.forecast.fusion import COVERAGE, Fusion
 from outfold.forecast.breakdown import Breakdown
+from outfold.forecast.fusion import COVERAGE, Fusion
+from outfold.forecast.task import Forecast
 from outfold.metrics.forecast import ForecastTruth, coverage
 from outfold.report import charts
 from outfold.report.charts import Line
 from outfold.report.page import Figure, Finding, Listing, Section
 from outfold.report.scales import INK, number
 from outfold.runs.run import Run
-from outfold.forecast.task import Forecast
 
 _EXPIRY_EDGES = (-np.inf, 10, 30, 60, 120, 240, np.inf)
 _MOST_PRODUCTS, _MOST_SERIES, _MOST_ORIGINS = 24, 3, 250

@@ -114,8 +114,8 @@ def regression_sections(run: Run) -> list[Section]:
 
 
 def _sample(run: Run) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    oof, assessment, rows = run.validation.oof, run.validation, sampled_rows(run)
-    return oof.truth.target[oof.validated[rows]], assessment.score[rows], assessment.prediction[rows]
+    oof, validation, rows = run.validation.oof, run.validation, sampled_rows(run)
+    return oof.truth.target[oof.validated[rows]], validation.score[rows], validation.prediction[rows]
 
 
 def _intro(run: Run, shown: int) -> str:

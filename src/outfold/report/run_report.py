@@ -22,7 +22,7 @@ def write_report(run: Run) -> None:
     oof = run.validation.oof
     subtitle = (
         f"{run.info.task.capitalize()} task on {', '.join(run.predictor.schema.roles.target)} · "
-        f"{len(oof.validated):,} rows scored out of fold · {', '.join(oof.votes.scores)}"
+        f"{len(oof.validated):,} rows scored out of fold · {', '.join(oof.predictions.scores)}"
     )
     sections = [section for part in parts for section in _drawn(part, run)]
     write_page(run.folder / "report.html", run.info.name, sections, subtitle)

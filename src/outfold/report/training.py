@@ -59,7 +59,7 @@ def _seeds(run: Run) -> Iterator[Figure]:
 
 
 def _over_time(run: Run) -> Iterator[Figure]:
-    oof, assessment, task = run.validation.oof, run.validation, run.validation.task
+    oof, validation, task = run.validation.oof, run.validation, run.validation.task
     if oof.constraints.time is None:
         return
     # The user's own metric may be slow, or refuse a period that has one class.
@@ -72,7 +72,7 @@ def _over_time(run: Run) -> Iterator[Figure]:
 
     def measure(at: np.ndarray | slice) -> float:
         return metric.measure(
-            oof.truth.take(rows[at]), assessment.score[sample[at]], assessment.prediction[sample[at]]
+            oof.truth.take(rows[at]), validation.score[sample[at]], validation.prediction[sample[at]]
         )
 
     periods = [np.flatnonzero(period == each) for each in np.unique(period)]
@@ -89,9 +89,7 @@ def _rank_ic(run: Run) -> Iterator[Figure]:
     time = oof.constraints.time[oof.validated]
     every = -(-len(time) // MOST_ROWS)  # whole times are left out, since rows are ranked within theirs
     at = np.flatnonzero((time - time.min()) % every == 0)
-    correlation, weight = rank_ic_by_row(
-        oof.truth.take(oof.validated[at]), run.validation.score[at, 0]
-    )
+    correlation, weight = rank_ic_by_row(oof.truth.take(oof.validated[at]), run.validation.score[at, 0])
     by_time = pd.Series(correlation[weight > 0]).groupby(time[at][weight > 0]).mean()
     trend = by_time.rolling(len(by_time) // 12 + 1, min_periods=1, center=True).mean()
     series = [
@@ -107,12 +105,12 @@ def _time_label(run: Run) -> str:
 
 
 def _blend(run: Run) -> Iterator[Figure]:
-    assessment, name, oof = run.validation, run.info.metric_name, run.validation.oof
-    if len(assessment.by_model) < 2:
+    validation, name, oof = run.validation, run.info.metric_name, run.validation.oof
+    if len(validation.by_model) < 2:
         return
-    scores = assessment.by_model | {"blend": run.metrics.get(name, np.nan)}
+    scores = validation.by_model | {"blend": run.metrics.get(name, np.nan)}
     yield Figure("Each model alone", charts.bars(list(scores), list(scores.values()), name))
-    weights = assessment.post_processing.blender.weights_
+    weights = validation.post_processing.blender.weights_
     yield Figure("Blend weights", charts.bars(list(weights), [np.mean(each) for each in weights.values()]))
     if oof.truth.target.ndim > 1:  # forecasts of levels all correlate at 0.99
         return

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from outfold.hashing.fingerprint import fingerprint
 from outfold.errors import UserError
+from outfold.hashing.fingerprint import fingerprint
 from outfold.models.probe import PROBE_ATTRIBUTE
 from outfold.runs.containers import taken_apart
 from outfold.runs.parts import OWN_PACKAGES, inherited_tags, path_of, tag_of

@@ -51,7 +51,7 @@ PARTS = {
     "model.last_value": "outfold.forecast.models.single.LastValue",
     "model.lightgbm": "outfold.models.lightgbm.LightGBM",
     "model.linear": "outfold.models.linear.Linear",
-    "model.long_format": "outfold.forecast.models.long_format.Stacked",
+    "model.long_format": "outfold.forecast.models.long_format.LongFormat",
     "model.mlp": "outfold.models.networks.MLP",
     "model.network": "outfold.models.networks.Network",
     "model.ordinal": "outfold.models.boundaries.Ordinal",
@@ -68,7 +68,7 @@ PARTS = {
     "soft_scaler": "outfold.forecast.models.inputs.SoftScaler",
     "trace": "outfold.models.model.Trace",
     # What is fitted on the models' scores
-    "post_processing": "outfold.blending.post_processing.Head",
+    "post_processing": "outfold.blending.post_processing.PostProcessing",
     "blender": "outfold.blending.blender.Blender",
     "blender.fusion": "outfold.forecast.fusion.Fusion",
     "calibrator": "outfold.blending.calibration.Calibrator",
@@ -87,12 +87,11 @@ PARTS = {
     "ensemble": "outfold.engine.ensemble.Ensemble",
     "ensemble_member": "outfold.engine.ensemble.Member",
     # The validation
-    "validation": "outfold.runs.run.Validation",
-    "assessment": "outfold.engine.scoring.Assessment",
-    "fit_record": "outfold.engine.experiment.FitRecord",
+    "validation": "outfold.engine.validation.Validation",
+    "fit_record": "outfold.engine.validation.FitRecord",
     "out_of_fold": "outfold.engine.validation.OutOfFold",
-    "predictions": "outfold.blending.predictions.Votes",
-    "split_constraints": "outfold.data.constraints.Structure",
+    "predictions": "outfold.blending.predictions.Predictions",
+    "split_constraints": "outfold.data.constraints.SplitConstraints",
     "training_record": "outfold.engine.trained_rows.TrainingRecord",
     "trained_period": "outfold.engine.trained_rows.TrainedPeriod",
     "trained_rows": "outfold.engine.trained_rows.TrainedRows",
@@ -101,12 +100,54 @@ PARTS = {
 }
 
 # Each path that a release had, and today's. Format 1 names classes by path, as does any config's `_target_`.
-MOVED: dict[str, str] = {}
+MOVED = {
+    "outfold.blending.fusion.Fusion": "outfold.forecast.fusion.Fusion",
+    "outfold.blending.fusion.Intervals": "outfold.forecast.fusion.Intervals",
+    "outfold.blending.fusion.PointForecast": "outfold.forecast.fusion.PointForecast",
+    "outfold.blending.head.Head": "outfold.blending.post_processing.PostProcessing",
+    "outfold.blending.votes.Votes": "outfold.blending.predictions.Predictions",
+    "outfold.data.calendar.Calendar": "outfold.forecast.calendar.Calendar",
+    "outfold.data.exchange.simulate_exchange": "outfold.datasets.exchange.simulate_exchange",
+    "outfold.data.extremes.simulate_extremes": "outfold.datasets.extremes.simulate_extremes",
+    "outfold.data.futures_columns.FuturesColumns": "outfold.forecast.futures.columns.FuturesColumns",
+    "outfold.data.market.simulate_market": "outfold.datasets.market.simulate_market",
+    "outfold.engine.assessment.Assessment": "outfold.engine.validation.Validation",
+    "outfold.engine.experiment.FitRecord": "outfold.engine.validation.FitRecord",
+    "outfold.engine.out_of_fold.OutOfFold": "outfold.engine.validation.OutOfFold",
+    "outfold.features.futures.step.FuturesFeatures": "outfold.forecast.futures.step.FuturesFeatures",
+    "outfold.features.scaler.Scaler": "outfold.numerics.scaler.Scaler",
+    "outfold.models.forecast.inputs.SoftScaler": "outfold.forecast.models.inputs.SoftScaler",
+    "outfold.models.forecast.seq2seq.Seq2Seq": "outfold.forecast.models.seq2seq.Seq2Seq",
+    "outfold.models.forecast.single.Arima": "outfold.forecast.models.single.Arima",
+    "outfold.models.forecast.single.LastValue": "outfold.forecast.models.single.LastValue",
+    "outfold.models.forecast.stacked.Stacked": "outfold.forecast.models.long_format.LongFormat",
+    "outfold.models.forecast.svr.SVR": "outfold.forecast.models.svr.SVR",
+    "outfold.models.rank_gauss.RankGauss": "outfold.numerics.rank_gauss.RankGauss",
+    "outfold.runs.forecaster.Forecaster": "outfold.forecast.predictor.Forecaster",
+    "outfold.runs.run.Validation": "outfold.engine.validation.Validation",
+    "outfold.splitters.auto.ByRoles": "outfold.splitters.auto.AutoSplitter",
+    "outfold.splitters.structure.Structure": "outfold.data.constraints.SplitConstraints",
+    "outfold.tasks.forecast.Forecast": "outfold.forecast.task.Forecast",
+    "outfold.tasks.forecast.ForecastSettings": "outfold.forecast.task.ForecastSettings",
+}
 
 # Where the data classes lie that load without being trusted. A user's class may hold one that has no tag.
 OWN_PACKAGES = tuple(
     f"outfold.{name}."
-    for name in ("blending", "data", "engine", "features", "metrics", "models", "runs", "splitters", "tasks")
+    for name in (
+        "blending",
+        "data",
+        "dependence",
+        "engine",
+        "features",
+        "forecast",
+        "metrics",
+        "models",
+        "numerics",
+        "runs",
+        "splitters",
+        "tasks",
+    )
 )
 
 _TAGS = {path: tag for tag, path in PARTS.items()}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,10 @@ from outfold.engine.ensemble import Ensemble
 from outfold.errors import UserError
 from outfold.runs import storage
 from outfold.runs.folder import whole_run
-from outfold.forecast.request import ForecastRequest
 from outfold.tasks.task import Task
+
+if TYPE_CHECKING:
+    from outfold.forecast.request import ForecastRequest
 
 Notify = Callable[[str], None]
 
@@ -64,7 +66,7 @@ class Predictor:
         source: Source,
         in_sample: bool = False,
         notify: Notify | None = None,
-        request: ForecastRequest | None = None,
+        request: "ForecastRequest | None" = None,
     ) -> pd.DataFrame:
         """One row for each of the input's, in its order. `notify` is told what had to be repaired."""
         parts = list(self.predict_batches(source, in_sample, notify, request))
@@ -74,7 +76,7 @@ class Predictor:
         return output
 
     def predict_batches(
-        self, source: Source, in_sample: bool, notify: Notify | None, request: ForecastRequest | None = None
+        self, source: Source, in_sample: bool, notify: Notify | None, request: "ForecastRequest | None" = None
     ) -> Iterator[pd.DataFrame]:
         """Reads a file in pieces, unless a row's prediction depends on other rows."""
         if request is not None and request.is_set:
@@ -124,10 +126,16 @@ class Predictor:
         predictions = self.ensembles[0].predictions(table, rows)
         for other in self.ensembles[1:]:
             more = other.predictions(other.schema.encode(frame, Repairs.none()), rows)
-            predictions = Predictions(predictions.scores | more.scores, predictions.auxiliary | more.auxiliary, predictions.query)
+            predictions = Predictions(
+                predictions.scores | more.scores, predictions.auxiliary | more.auxiliary, predictions.query
+            )
         score, prediction = self.post_processing.apply(predictions)
         return Scored(
-            table, np.arange(len(table))[rows], score, prediction, self.post_processing.decision.marks(score, predictions)
+            table,
+            np.arange(len(table))[rows],
+            score,
+            prediction,
+            self.post_processing.decision.marks(score, predictions),
         )
 
     def _encode(self, frame: pd.DataFrame, repairs: Repairs) -> Table:

@@ -12,18 +12,19 @@ import numpy as np
 from outfold.blending.post_processing import PostProcessing
 from outfold.blending.predictions import Predictions
 from outfold.data.table import Table
-from outfold.engine.jobs import Fit
 from outfold.engine.ensemble import Ensemble, Member
-from outfold.hashing.fingerprint import fingerprint
-from outfold.tasks.dataset import Dataset
+from outfold.engine.jobs import Fit
 from outfold.engine.runner import Runner
 from outfold.errors import UserError
 from outfold.features.pipeline import Pipeline
+from outfold.hashing.fingerprint import fingerprint
 from outfold.models.model import Model
 from outfold.models.probe import Probe, probe_of, probe_rows
 from outfold.runs import storage
 from outfold.runs.encoding import Encoded
 from outfold.runs.predictor import Predictor
+from outfold.runs.run import Run
+from outfold.tasks.dataset import Dataset
 
 # Float32 sums differ with the size of the batch, by far less than either of these.
 _SHARE_OF_SPREAD, _SHARE_OF_SIZE = 1e-3, 1e-5
@@ -57,7 +58,17 @@ class ReloadCheck:
         if (model := _saved_and_loaded(f"model.{name}", fit.model)) is not fit.model:
             _check_model(name, model, fit.model)
 
-    def check_members(self, loaded: Sequence[Member], trained: Sequence[Member]) -> None:
+    def check_run(self, run: Run, fold_models: Ensemble) -> None:
+        """`run` has just been written, and still holds the predictor that was trained."""
+        (saved,) = reload_predictor(run.folder, run.predictor, run.validation.oof.predictions).ensembles
+        (original,) = run.predictor.ensembles
+        loaded, trained = saved.members, original.members
+        if original is not fold_models:  # a refit has no validated scores, so the last fold stands in for it
+            (folds,) = storage.load(run.folder / "fold_models", storage.TRUST_ALL)
+            loaded, trained = (*loaded, folds.members[-1]), (*trained, fold_models.members[-1])
+        self._check_members(loaded, trained)
+
+    def _check_members(self, loaded: Sequence[Member], trained: Sequence[Member]) -> None:
         cache, unchecked = self.runner.cache, {}
         for saved, member in zip(loaded, trained, strict=True):
             for name, seeds in member.models.items():
@@ -115,12 +126,16 @@ def require_savable(post_processing: PostProcessing) -> None:
 
 
 def reload_predictor(folder: Path, trained: Predictor, predictions: Predictions) -> Predictor:
-    """The run's saved model, checked in all but its steps and models. `predictions` are the out-of-fold scores."""
+    """The run's saved model, checked in all but its steps and models. `predictions` are out of fold."""
     loaded = Predictor.load(folder, storage.TRUST_ALL)
     for saved, ensemble in zip(loaded.ensembles, trained.ensembles, strict=True):
         _require_same_state("the reading of the table", saved.schema, ensemble.schema)
         _require_same_state("the task", saved.task, ensemble.task)
-    _check_post_processing(loaded.post_processing, trained.post_processing, predictions.take(probe_rows(len(next(iter(predictions.scores.values()))))))
+    _check_post_processing(
+        loaded.post_processing,
+        trained.post_processing,
+        predictions.take(probe_rows(len(next(iter(predictions.scores.values()))))),
+    )
     return loaded
 
 

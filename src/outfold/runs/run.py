@@ -5,25 +5,23 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 import yaml
 
 from outfold.data.schema import Source
-from outfold.engine.scoring import Assessment
 from outfold.engine.ensemble import Ensemble
-from outfold.engine.experiment import FitRecord
-from outfold.engine.validation import OutOfFold
+from outfold.engine.validation import Validation
 from outfold.errors import UserError
 from outfold.metrics.catalogue import find_metric, user_function
 from outfold.metrics.metric import Metric
 from outfold.runs import storage, upgrades
 from outfold.runs.folder import FINISHED, whole_run
-from outfold.forecast.request import ForecastRequest
 from outfold.runs.predictor import Notify, Predictor
-from outfold.engine.trained_rows import TrainingRecord
-from outfold.tasks.task import Task
+
+if TYPE_CHECKING:
+    from outfold.forecast.request import ForecastRequest
 
 # Every run's config has these, and `tracking` comes after all that is read, so a cut file lacks one.
 _CONFIG_GROUPS = ("task", "dataset", "features", "model", "blender", "decision", "tracking")
@@ -46,17 +44,6 @@ class RunInfo:
     code_version: str
     notes: list[str]
     seconds: dict[str, float]
-
-
-@dataclass(frozen=True)
-class Validation:
-    """What reports, comparisons and blends of runs work from, without the data."""
-
-    task: Task
-    oof: OutOfFold
-    assessment: Assessment
-    fits: tuple[FitRecord, ...]
-    record: TrainingRecord | None  # None in format 1
 
 
 @dataclass(frozen=True)
@@ -131,6 +118,6 @@ class Run:
         source: Source,
         in_sample: bool = False,
         notify: Notify | None = None,
-        request: ForecastRequest | None = None,
+        request: "ForecastRequest | None" = None,
     ) -> pd.DataFrame:
         return self.predictor.predict(source, in_sample, notify, request)

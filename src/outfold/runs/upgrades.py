@@ -45,6 +45,11 @@ def _resolve_mlp_sizes(state: dict[str, Any]) -> None:
     state.update({name: size for name, size in sizes.items() if state.get(name) == "auto"})
 
 
+def _merge_assessment(state: dict[str, Any]) -> None:
+    """Format 1 kept the scores and metrics in an object of their own."""
+    state.update(state.pop("assessment", {}).get("state", {}))
+
+
 # Oldest first: add at the end, and never edit an entry. Each names a tag of `parts.PARTS`, "run.json" or
 # "config.yaml", and raises its version by one. An entry for a tag also reaches the class's subclasses.
 UPGRADES: list[tuple[str, Change]] = [
@@ -72,6 +77,15 @@ UPGRADES: list[tuple[str, Change]] = [
     ("split_constraints", add("position", None)),
     ("out_of_fold", add("honest", True)),
     ("validation", add("record", None)),
+    ("validation", _merge_assessment),
+    ("validation", rename("head", "post_processing")),
+    ("validation", rename("figures", "metrics")),
+    ("predictor", rename("head", "post_processing")),
+    ("out_of_fold", rename("structure", "constraints")),
+    ("out_of_fold", rename("votes", "predictions")),
+    ("out_of_fold", rename("seed_votes", "seed_predictions")),
+    ("predictions", rename("advice", "auxiliary")),
+    ("trace", rename("held_output", "eval_output")),
     ("model.linear", add("own_scale_", None)),
     ("config.yaml", add("dataset.header", None)),
     ("config.yaml", add("dataset.timezone", None)),

@@ -12,12 +12,12 @@ import pandas as pd
 import yaml
 
 from outfold.engine.ensemble import Ensemble
+from outfold.engine.validation import Validation
 from outfold.runs import storage, upgrades
 from outfold.runs.folder import FINISHED
-from outfold.forecast.predictor import for_its_task
 from outfold.runs.predictor import Predictor, beside
 from outfold.runs.reload_check import require_savable
-from outfold.runs.run import Run, RunInfo, Validation
+from outfold.runs.run import Run, RunInfo
 
 
 def write_run(
@@ -31,7 +31,6 @@ def write_run(
     ids: pd.Series | None,
 ) -> Run:
     """`fold_models` is None where they are the predictor's. `ids` is indexed by position in the file."""
-    predictor = for_its_task(predictor)
     require_savable(predictor.post_processing)
     storage.save(predictor, folder / "model")
     storage.save(validation, folder / "validation")
@@ -47,15 +46,15 @@ def write_run(
 
 
 def _oof_frame(validation: Validation, target: tuple[str, ...], ids: pd.Series | None) -> pd.DataFrame:
-    task, oof, assessment = validation.task, validation.oof, validation
+    task, oof = validation.task, validation.oof
     rows = oof.validated
     ours: dict[str, np.ndarray] = {}
     for model, score in oof.predictions.take(rows).scores.items():
         ours |= task.score_columns(model, score)
-    ours |= task.score_columns("blend", assessment.score) | task.label_columns(
-        "prediction", assessment.prediction
+    ours |= task.score_columns("blend", validation.score) | task.label_columns(
+        "prediction", validation.prediction
     )
-    ours |= assessment.post_processing.decision.marks(assessment.score, oof.predictions.take(rows))
+    ours |= validation.post_processing.decision.marks(validation.score, oof.predictions.take(rows))
     first = {"row": oof.row[rows], "fold": oof.fold[rows]}
     users = {} if ids is None else {str(ids.name): ids.loc[oof.row[rows]].to_numpy()}
     users |= task.label_columns(target[0], oof.truth.target[rows])

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
+from outfold.data.constraints import SplitConstraints
 from outfold.splitters.blocks import Blocks
 from outfold.splitters.folds import Splitter
 from outfold.splitters.kfold import KFold, Stratify
-from outfold.data.constraints import SplitConstraints
 from outfold.splitters.walk_forward import WalkForward
 
 
 @dataclass(frozen=True)
-class ByRoles:
+class AutoSplitter:
     folds: int
     seed: int
     stratify: Stratify

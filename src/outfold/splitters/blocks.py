@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outfold.splitters.folds import Cut, Dataset
+from outfold.splitters.folds import Cut
 from outfold.splitters.kfold import check_fold_count
+from outfold.tasks.dataset import Dataset
 
 
 @dataclass(frozen=True)

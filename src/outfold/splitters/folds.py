@@ -5,25 +5,15 @@ from typing import Protocol
 
 import numpy as np
 
-from outfold.data.table import Table
+from outfold.data.constraints import SplitConstraints
 from outfold.errors import UserError
 from outfold.models.model import StoppingSplit
-from outfold.data.constraints import SplitConstraints
+from outfold.tasks.dataset import Dataset
 
 Cut = tuple[np.ndarray, np.ndarray]  # training rows, validation rows
 
 _STOPPING_SHARE = 0.15
 _NO_ROWS = np.zeros(0, np.int64)
-
-
-@dataclass(frozen=True)
-class Dataset:
-    """What a splitter cuts. All arrays have an entry for each row of the table."""
-
-    rows: np.ndarray  # those that can be learned from; a cut holds no others
-    table: Table
-    constraints: SplitConstraints
-    strata: np.ndarray
 
 
 class Splitter(Protocol):
@@ -57,7 +47,12 @@ def make_folds(splitter: Splitter, dataset: Dataset) -> list[Fold]:
         raise UserError(
             "The splitter gives one fold, and the honest score needs two or more. Use more folds."
         )
-    return [_make_fold(number, *cut, dataset) for number, cut in enumerate(cuts)]
+    folds = [_make_fold(number, *cut, dataset) for number, cut in enumerate(cuts)]
+    for number, fold in enumerate(folds):
+        dataset.task.check_training_rows(
+            dataset.targets.take(fold.train), f"the training rows of fold {number}"
+        )
+    return folds
 
 
 def _make_fold(number: int, train: np.ndarray, valid: np.ndarray, dataset: Dataset) -> Fold:
@@ -93,17 +88,26 @@ def _with_stops(train: np.ndarray, valid: np.ndarray, constraints: SplitConstrai
     else:
         in_first, inside = _share(valid, constraints, 0.5), constraints.take(valid)
         halves = np.flatnonzero(in_first), np.flatnonzero(~in_first)
-        stops = tuple(StoppingSplit(inside.apart_from(one, other), other) for one, other in (halves, halves[::-1]))
+        stops = tuple(
+            StoppingSplit(inside.apart_from(one, other), other) for one, other in (halves, halves[::-1])
+        )
         if all(len(stop.stopping_rows) for stop in stops):
             return Fold(train, valid, _NO_ROWS, stops)
         kept_back = _share(train, constraints, _STOPPING_SHARE)
         train, stopping = constraints.apart_from(train[~kept_back], train[kept_back]), train[kept_back]
-    return Fold(train, valid, stopping, (StoppingSplit(np.arange(len(stopping)), np.arange(len(stopping) + len(valid))),))
+    return Fold(
+        train,
+        valid,
+        stopping,
+        (StoppingSplit(np.arange(len(stopping)), np.arange(len(stopping) + len(valid))),),
+    )
 
 
 def _share(rows: np.ndarray, constraints: SplitConstraints, share: float) -> np.ndarray:
     """A mask of whole groups, at least one: at random, or the first along an order that has a gap."""
     if constraints.position is not None and constraints.gap:
         return constraints.position[rows] <= np.quantile(constraints.position[rows], share, method="lower")
-    units, unit = np.unique(rows if constraints.group is None else constraints.group[rows], return_inverse=True)
+    units, unit = np.unique(
+        rows if constraints.group is None else constraints.group[rows], return_inverse=True
+    )
     return np.random.default_rng(0).permutation(len(units))[unit] < max(round(share * len(units)), 1)

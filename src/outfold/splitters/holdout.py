@@ -2,15 +2,20 @@
 
 import numpy as np
 
+from outfold.data.constraints import SplitConstraints
 from outfold.data.table import Table
 from outfold.data.times import time_like
 from outfold.errors import UserError
-from outfold.data.constraints import SplitConstraints
 
 
-def set_aside(table: Table, constraints: SplitConstraints, holdout: float | str) -> tuple[np.ndarray, np.ndarray]:
+def set_aside(
+    table: Table, constraints: SplitConstraints, holdout: float | str
+) -> tuple[np.ndarray, np.ndarray]:
     """The rows to work on and the rows to keep back, given a share or the first time to keep back."""
-    rows, order = np.arange(len(table)), constraints.position if constraints.time is None else constraints.time
+    rows, order = (
+        np.arange(len(table)),
+        constraints.position if constraints.time is None else constraints.time,
+    )
     if isinstance(holdout, str) or not 0 < holdout < 1:
         aside = _from_time(table, holdout)
     elif order is not None:

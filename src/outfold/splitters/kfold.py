@@ -7,7 +7,8 @@ import numpy as np
 
 from outfold.data.weights import weight_buckets
 from outfold.errors import UserError
-from outfold.splitters.folds import Cut, Dataset
+from outfold.splitters.folds import Cut
+from outfold.tasks.dataset import Dataset
 
 Stratify = Literal["none", "label", "weight"]
 

@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from outfold.errors import UserError
-from outfold.splitters.folds import Cut, Dataset
+from outfold.splitters.folds import Cut
+from outfold.tasks.dataset import Dataset
 
 
 @dataclass(frozen=True)

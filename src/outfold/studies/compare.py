@@ -1,27 +1,21 @@
-"""Compares finished runs with a baseline, row for row."""
+"""`outfold compare`: compares finished runs with a baseline, row for row."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import comb
-from typing import Literal
+from typing import Any, Literal, get_args
+
 import numpy as np
-from outfold.blending.predictions import Objective
-from outfold.errors import UserError
+
+from outfold.config.keys import flatten
+from outfold.engine.scoring import values_by_seed
+from outfold.errors import UserError, nearest
 from outfold.metrics.bootstrap import why_no_interval
 from outfold.metrics.metric import Metric
 from outfold.runs.run import Run
-from outfold.studies.paired import Difference, Entry, differences
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, get_args
-from outfold.errors import UserError, nearest
 from outfold.studies.finding import find_runs, metric_for
-from outfold.config.keys import flatten
-from outfold.studies.train import ledger_of, without_plumbing
-from outfold.runs.run import Run
-
-
-
+from outfold.studies.paired import Difference, Entry, differences
+from outfold.studies.recording import ledger_of, without_plumbing
 
 Against = Literal["first", "best"]
 
@@ -103,23 +97,11 @@ def _validated_rows(run: Run) -> np.ndarray:
 
 
 def _variance_between_seeds(run: Run, metric: Metric) -> float | None:
-    oof, assessment = run.validation.oof, run.validation
-    if len(oof.seeds) == 1:
+    if len(run.validation.oof.seeds) == 1:
         return None
-    by_seed: Sequence[float] = assessment.by_seed
-    if metric.name != run.info.metric_name:
-        objective, truth = Objective(run.info.task, run.metric, oof.truth), oof.truth.take(oof.validated)
-        metric.check(truth)
-        by_seed = [
-            metric.measure(truth, *oof.apply(oof.cross_fit(assessment.post_processing, predictions, objective), predictions))
-            for predictions in oof.seed_predictions
-        ]
+    same = metric.name == run.info.metric_name
+    by_seed = run.validation.by_seed if same else values_by_seed(run.validation, run.metric, metric)
     return float(np.var(by_seed, ddof=1))
-
-
-
-
-
 
 
 @dataclass(frozen=True)

@@ -1,54 +1,33 @@
-"""Evaluates a run on later labels, or on the rows that it set aside."""
+"""`outfold evaluate`: scores a run on later labels, or on the rows that it set aside."""
 
 import uuid
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+
 import numpy as np
 import pandas as pd
-from outfold.data.schema import Source, load_table
-from outfold.data.table import Table
-from outfold.tasks.dataset import data_hash
-from outfold.errors import UserError
+
 from outfold.config.dataset import source_of
-from outfold.runs import evaluation, storage
+from outfold.data.constraints import SplitConstraints
+from outfold.data.schema import Repairs, Source, require_columns
+from outfold.data.table import Table, Targets
+from outfold.dependence.find import Dependence, find_dependence
+from outfold.engine.scoring import honest_metrics
+from outfold.engine.trained_rows import Trained, TrainedPeriod, TrainedRows, TrainingRecord
+from outfold.errors import UserError
+from outfold.metrics.bootstrap import why_no_interval
 from outfold.runs.ledger import Ledger
 from outfold.runs.predictor import Notify
 from outfold.runs.run import Run
-from outfold.engine.trained_rows import Trained, TrainingRecord
-from outfold.dependence.find import Dependence
-from outfold.splitters.holdout import set_aside
-from outfold.data.constraints import SplitConstraints
-from dataclasses import replace
-import numpy as np
-import pandas as pd
-from outfold.data.schema import Repairs, require_columns
-from outfold.data.table import Table, Targets
-from outfold.engine.scoring import honest_metrics
+from outfold.studies.training_table import training_table
 from outfold.tasks.dataset import data_hash
-from outfold.errors import UserError
-from outfold.metrics.bootstrap import why_no_interval
-from outfold.runs.predictor import Notify
-from outfold.runs.run import Run
-from outfold.engine.trained_rows import Trained, TrainedPeriod, TrainedRows
-from outfold.dependence.find import find_dependence
-from outfold.data.constraints import SplitConstraints
-
-
-
-
-# What a run's config may have called without being trusted.
-_HARMLESS = (
-    "outfold.datasets.market.simulate_market",
-    "outfold.datasets.extremes.simulate_extremes",
-    "outfold.datasets.exchange.simulate_exchange",
-)
 
 
 def evaluate(run: Run, source: Source, in_sample: bool, notify: Notify) -> dict[str, float]:
     loaded = run.predictor.read(source, labelled=True)
     for note in loaded.notes:
         notify(note)
-    return evaluation.evaluate(run, loaded.frame, None if in_sample else _trained(run), in_sample, notify)
+    return _score(run, loaded.frame, None if in_sample else _trained(run), in_sample, notify)
 
 
 def evaluate_holdout(
@@ -59,32 +38,9 @@ def evaluate_holdout(
         raise UserError("This run set no rows aside. Give input=FILE, or train with dataset.holdout=0.2.")
     held = training_table(run, frame)[1]
     loaded = run.predictor.read(source_of(run.config["dataset"]) if frame is None else frame, labelled=True)
-    metrics = evaluation.evaluate(run, loaded.frame, None, False, notify, held)
+    metrics = _score(run, loaded.frame, None, False, notify, held)
     Ledger(ledger).record("looks", run.info.rows_hash, uuid.uuid4().hex)
     return metrics | {"looks": Ledger(ledger).count("looks", run.info.rows_hash)}
-
-
-def training_table(run: Run, frame: pd.DataFrame | None = None) -> tuple[Table, np.ndarray]:
-    """The table that a run was trained on, read again, and the positions in the file of its holdout.
-
-    A run from a DataFrame needs that `frame`.
-    """
-    node, schema, record = run.config["dataset"], run.predictor.schema, run.validation.record
-    storage.require_trust([name for name in _targets_in(node) if name not in _HARMLESS], run.trust)
-    table = whole = load_table(
-        source_of(node) if frame is None else frame, schema.roles, schema.options, schema
-    )[0]
-    held = np.zeros(0, np.int64)
-    if record is not None and record.kept is not None and record.held is not None:
-        table, held = table.take(record.kept[record.kept < len(table)]), record.held
-    elif node["holdout"] is not None:  # format 1 chose them by the roles alone
-        kept, held = set_aside(table, SplitConstraints.of(table), node["holdout"])
-        table = table.take(kept)
-    if data_hash(table) != run.info.data_hash or held.max(initial=0) >= len(whole):
-        raise UserError(
-            f"The table {node['path'] or ''} is not as it was when {run.folder} was trained. Restore it."
-        )
-    return table, held
 
 
 def _trained(run: Run) -> Trained | None:
@@ -101,20 +57,7 @@ def _trained(run: Run) -> Trained | None:
     ).trained
 
 
-def _targets_in(node: object) -> Iterator[str]:
-    if isinstance(node, dict) and "_target_" in node:
-        yield str(node["_target_"])
-    for each in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-        yield from _targets_in(each)
-
-
-
-
-
-
-
-
-def evaluate(
+def _score(
     run: Run,
     frame: pd.DataFrame,
     trained: Trained | None,

@@ -7,9 +7,9 @@ from typing import Any
 from outfold.errors import UserError
 from outfold.metrics.catalogue import find_metric
 from outfold.metrics.metric import Metric
-from outfold.studies.train import store_of
 from outfold.runs.folder import FINISHED
 from outfold.runs.run import Run
+from outfold.studies.recording import store_of
 from outfold.tracking.lookup import folder_of, looks_like_run_id
 
 

@@ -1,24 +1,19 @@
-"""How long a search may go on."""
+"""What `tune` and `seed-search` share: a budget, held-out rows, and train's config with keys of their own."""
 
 import time
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from outfold.errors import UserError
-from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
+
 import numpy as np
+
 from outfold.blending.predictions import Predictions
+from outfold.config.objects import call
 from outfold.data.table import Table
 from outfold.engine.ensemble import Ensemble
 from outfold.errors import UserError
 from outfold.metrics.metric import Truth
-from outfold.data.constraints import SplitConstraints
-from outfold.tasks.task import Task
-from collections.abc import Collection, Mapping
-from typing import Any
-from outfold.errors import UserError
-from outfold.config.objects import call
-
-
+from outfold.tasks.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -42,38 +37,28 @@ class Budget:
         return not done or not (self.out_of_time() or (self.trials is not None and done >= self.trials))
 
 
-
-
-
-
-
-
 @dataclass(frozen=True)
 class HeldOut:
+    """Rows that a search never sees, on which its winner is checked."""
+
     table: Table  # with the search's rows too, since a row's features may look back at them
     rows: np.ndarray
     truth: Truth
     units: np.ndarray  # what a bootstrap draws
 
     @classmethod
-    def of(cls, table: Table, task: Task, constraints: SplitConstraints, held: np.ndarray) -> Self:
-        targets = task.targets(table)
-        rows = np.intersect1d(held, targets.usable_rows)
-        units = constraints.take(rows).units(len(rows)) if len(rows) else rows
+    def of(cls, whole: Dataset, held: np.ndarray) -> Self:
+        rows = np.intersect1d(held, whole.rows)
+        units = whole.constraints.take(rows).units(len(rows)) if len(rows) else rows
         if len(np.unique(units)) < 2:
             raise UserError(
                 f"The holdout has {len(rows)} labelled rows, too few groups or times to check a winner on. "
                 "Raise holdout."
             )
-        return cls(table, rows, targets.truth.take(rows), units)
+        return cls(whole.table, rows, whole.targets.truth.take(rows), units)
 
     def predictions(self, ensemble: Ensemble) -> Predictions:
         return ensemble.predictions(self.table, self.rows)
-
-
-
-
-
 
 
 def budget_of(config: Mapping[str, Any], usual_trials: int) -> Budget:

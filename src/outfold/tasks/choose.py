@@ -11,7 +11,6 @@ from outfold.data.table import Table
 from outfold.errors import UserError, nearest
 from outfold.metrics.catalogue import user_function
 from outfold.tasks.classes import Binary, Multiclass
-from outfold.forecast.task import Forecast, ForecastSettings
 from outfold.tasks.regression import Regression, RegressionLoss, Transform
 from outfold.tasks.task import Task, target_column
 
@@ -37,16 +36,15 @@ class TaskChoice:
     metric: Any
     loss: Literal["auto", RegressionLoss]
     transform: Literal["auto", Transform]
-    forecast: ForecastSettings | None = None
+
+    def refuse_for_forecast(self) -> None:
+        if self.task != "auto" or self.above is not None or self._shapes_regression:
+            raise UserError(
+                "A forecast takes no dataset.task, dataset.above, task.loss or task.transform. Unset them."
+            )
 
     def resolve(self, table: Table) -> Task:
-        if self.forecast is not None:
-            if self.task != "auto" or self.above is not None or self._shapes_regression:
-                raise UserError(
-                    "A forecast takes no dataset.task, dataset.above, task.loss or task.transform. "
-                    "Unset them."
-                )
-            return Forecast.of(table, self.forecast)
+        """The task, with every `auto` resolved."""
         if len(table.roles.target) > 1:
             raise UserError(
                 "dataset.target names several columns. Name one, or forecast with experiment=futures."

@@ -100,7 +100,9 @@ class Binary(_Classes):
     def default_decision(self) -> Decision:
         return Threshold()
 
-    def tuned_metrics(self, score: np.ndarray, predictions: Predictions, objective: Objective) -> dict[str, float]:
+    def tuned_metrics(
+        self, score: np.ndarray, predictions: Predictions, objective: Objective
+    ) -> dict[str, float]:
         return {"mcc_tuned": MCC.signed_value(self.name, objective.truth, score)}
 
     def notes(self, score: np.ndarray, prediction: np.ndarray, truth: Truth) -> list[str]:

@@ -1,4 +1,4 @@
-"""All that the fits of a run have in common."""
+"""A table that is ready to train on: its task, its targets, and what any split of it must respect."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,67 +6,65 @@ from typing import Self
 
 import numpy as np
 
+from outfold.data.constraints import SplitConstraints
+from outfold.data.schema import Schema
 from outfold.data.table import Table, Targets
-from outfold.data.weights import Weighting
-from outfold.hashing.fingerprint import fingerprint, fit_code_version
+from outfold.data.weights import Power, Weighting
+from outfold.dependence.find import Dependence
 from outfold.errors import UserError
 from outfold.features.pipeline import Pipeline
-from outfold.splitters.folds import Fold, Dataset, Splitter, make_folds
-from outfold.data.constraints import SplitConstraints
+from outfold.hashing.fingerprint import fingerprint, fit_code_version
 from outfold.tasks.task import Task
+
+_NO_STEPS, _AS_GIVEN = Pipeline(()), Power(1)
 
 
 @dataclass(frozen=True)
 class Dataset:
-    table: Table
-    task: Task
-    pipeline: Pipeline
-    weighting: Weighting
-    targets: Targets
-    constraints: SplitConstraints
-    rows: np.ndarray  # those with a target and a weight; the others are context for slice features
+    """All that the fits of a run have in common. A splitter is given this.
 
-    @classmethod
-    def of(
-        cls, table: Table, task: Task, pipeline: Pipeline, weighting: Weighting, constraints: SplitConstraints
-    ) -> Self:
-        targets = task.targets(table)
-        rows = targets.usable_rows
-        if not len(rows):
+    Every array has an entry for each row of `table`, and "rows" are positions in it.
+    """
+
+    table: Table  # without the holdout
+    schema: Schema  # reads later files as this one was read
+    task: Task
+    targets: Targets
+    dependence: Dependence  # between the rows, as the roles state it and as it was found
+    constraints: SplitConstraints  # the one of those two that the folds keep
+    holdout: np.ndarray  # positions in the file of the rows that were set aside
+    notes: tuple[str, ...] = ()
+    pipeline: Pipeline = _NO_STEPS  # not yet fitted: each fold fits a copy
+    weighting: Weighting = _AS_GIVEN
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Those with a target and a weight. The others are only context, for slice features."""
+        return self.targets.usable_rows
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        """What a stratified splitter spreads evenly: the class, or the tenth of a numeric target."""
+        return self.task.strata(self.targets)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Only these rows. The targets are made again, since a forecast's would reach into the others."""
+        table = self.table.take(rows)
+        return replace(
+            self,
+            table=table,
+            targets=self.task.targets(table),
+            dependence=self.dependence.take(rows),
+            constraints=self.constraints.take(rows),
+        )
+
+    def check(self) -> None:
+        """Raises a UserError if nothing can be learned from it."""
+        if not len(self.rows):
             raise UserError(
                 "No row has both a target and a weight above 0. Check dataset.target and dataset.weight."
             )
-        task.check_training_rows(targets.take(rows), "the table")
-        return cls(table, task, pipeline, weighting, targets, constraints, rows)
-
-    @cached_property
-    def data_hash(self) -> str:
-        return data_hash(self.table)
-
-    @cached_property
-    def key(self) -> str:
-        return fingerprint(
-            self.data_hash,
-            self.table.roles,
-            self.table.features.columns,
-            self.task,
-            self.pipeline,
-            self.weighting,
-            self.constraints,
-            fit_code_version(),
-        )
-
-    @property
-    def dataset(self) -> Dataset:
-        return Dataset(self.rows, self.table, self.constraints, self.task.strata(self.targets))
-
-    def folds(self, splitter: Splitter) -> list[Fold]:
-        folds = make_folds(splitter, self.dataset)
-        for number, fold in enumerate(folds):
-            self.task.check_training_rows(
-                self.targets.take(fold.train), f"the training rows of fold {number}"
-            )
-        return folds
+        self.task.check_training_rows(self.targets.take(self.rows), "the table")
 
     def weighted_targets(self, rows: np.ndarray) -> Targets:
         """The rows' targets, with training weights of mean 1."""
@@ -77,6 +75,29 @@ class Dataset:
         if targets.truth.weight is not None:
             weight = weight * self.weighting(targets.truth.weight)[:, None]
         return replace(targets, weight=(weight / weight.mean()).astype(np.float32))
+
+    @cached_property
+    def data_hash(self) -> str:
+        return data_hash(self.table)
+
+    @cached_property
+    def rows_hash(self) -> str:
+        """Equal for tables with the same rows and targets, whatever their features."""
+        return fingerprint(self.table.frame.index.to_numpy(), self.targets.truth.target)
+
+    @cached_property
+    def cache_key(self) -> str:
+        """Of all that a fold's features and targets depend on."""
+        return fingerprint(
+            self.data_hash,
+            self.table.roles,
+            self.table.features.columns,
+            self.task,
+            self.pipeline,
+            self.weighting,
+            self.constraints,
+            fit_code_version(),
+        )
 
 
 def data_hash(table: Table) -> str:

@@ -10,11 +10,11 @@ import pandas as pd
 from outfold.blending.calibration import Calibrator
 from outfold.blending.decisions import Decision
 from outfold.blending.predictions import Objective, Predictions
+from outfold.data.constraints import SplitConstraints
 from outfold.data.table import Table, Targets
 from outfold.metrics.metric import Truth
 from outfold.metrics.selection import SPREAD, tied_times
 from outfold.models.model import Model
-from outfold.data.constraints import SplitConstraints
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,9 @@ class Task:
         """Honest figures besides the metrics."""
         return {"tied_times": tied_times(truth, score[:, 0])} if self._selects_series(truth) else {}
 
-    def tuned_metrics(self, score: np.ndarray, predictions: Predictions, objective: Objective) -> dict[str, float]:
+    def tuned_metrics(
+        self, score: np.ndarray, predictions: Predictions, objective: Objective
+    ) -> dict[str, float]:
         """Figures that are chosen and scored on the same rows, to print beside the honest ones."""
         return {}
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from outfold.engine.experiment import FitRecord
+from outfold.engine.validation import FitRecord
 from outfold.runs.run import Run
 from outfold.runs.storage import TRUST_ALL
 from outfold.tracking.store import FOLDER_TAG, OWNER_TAG, Store, mark_abandoned, process_name

@@ -66,12 +66,12 @@ def _signature(run: Run) -> ModelSignature:
     """Inputs may be of any type, because outfold reads each column as training did."""
     from mlflow.types import ParamSchema, ParamSpec
 
-    predictor, assessment = run.predictor, run.validation
+    predictor, validation = run.predictor, run.validation
     required = dict.fromkeys(name for each in predictor.ensembles for name in each.schema.inputs)
     inputs = [
         ColSpec(AnyType(), name, name in required) for name in [*required, *predictor.schema.roles.columns]
     ]
-    example = predictor.task.output(assessment.score[:1], assessment.prediction[:1])
+    example = predictor.task.output(validation.score[:1], validation.prediction[:1])
     types = {"f": "double", "i": "long", "b": "boolean"}
     outputs = [ColSpec(types.get(each.dtype.kind, "string"), name) for name, each in example.items()]
     return ModelSignature(

@@ -7,11 +7,11 @@ from scipy.stats import spearmanr
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.metrics import roc_auc_score
 
-from outfold.datasets.exchange import simulate_exchange
-from outfold.studies.audit.audit import audit_experiment
 from outfold.config.composing import compose
 from outfold.config.dataset import load_dataset
 from outfold.config.experiment import build_experiment
+from outfold.datasets.exchange import simulate_exchange
+from outfold.studies.audit.audit import audit_experiment
 from outfold.studies.audit.quick import quick_findings
 
 TASKS = ["binary", "multiclass", "regression"]

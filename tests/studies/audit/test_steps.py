@@ -9,19 +9,19 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 
 from outfold import UserError
+from outfold.data.constraints import SplitConstraints
 from outfold.data.files import ReadOptions
 from outfold.data.roles import Roles
 from outfold.data.schema import load_table
 from outfold.data.table import Column
 from outfold.data.weights import Power
-from outfold.tasks.dataset import Dataset
 from outfold.features.pipeline import Pipeline, Step
 from outfold.features.sklearn import SklearnStep
 from outfold.features.slices import Slices
-from outfold.data.constraints import SplitConstraints
 from outfold.studies.audit.quick import quick_findings
 from outfold.studies.audit.steps import check_steps
 from outfold.tasks.classes import Binary
+from outfold.tasks.dataset import Dataset
 
 
 @dataclass
@@ -102,7 +102,9 @@ class Across(Mine):
 
 def findings_in_train(frame, step, **roles):
     table = load_table(frame, Roles(("y",), **roles), ReadOptions())[0]
-    return quick_findings(Dataset.of(table, Binary((0, 1)), Pipeline((step,)), Power(1), SplitConstraints.of(table)))
+    return quick_findings(
+        Dataset.of(table, Binary((0, 1)), Pipeline((step,)), Power(1), SplitConstraints.of(table))
+    )
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from outfold.datasets.exchange import simulate_exchange
-from outfold.data.schema import Repairs
-from outfold.errors import UserError
 from outfold.config.composing import compose
+from outfold.data.schema import Repairs
+from outfold.datasets.exchange import simulate_exchange
+from outfold.errors import UserError
 from outfold.studies.explain.explain import explain
 
 SCRIPT = "<script>alert(1)</script>"

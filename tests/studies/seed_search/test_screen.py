@@ -10,13 +10,13 @@ import pytest
 from scipy.stats import chi2_contingency
 from sklearn import model_selection
 
+from outfold.data.constraints import SplitConstraints
 from outfold.data.roles import Roles
 from outfold.data.table import Features, Table
-from outfold.splitters.folds import Dataset
 from outfold.splitters.kfold import KFold
-from outfold.data.constraints import SplitConstraints
 from outfold.studies.seed_search import screen
 from outfold.studies.seed_search.shuffle import unevenness_of_seeds
+from outfold.tasks.dataset import Dataset
 
 
 def chi_square(strata, cuts):

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from outfold.forecast.calendar import Calendar
-from outfold.forecast.futures.columns import FuturesColumns
-from outfold.forecast.panel import Panel
 from outfold.data.table import Column, Features, Table, Targets
 from outfold.data.times import clock_times
 from outfold.errors import UserError
+from outfold.features.pipeline import Step
+from outfold.forecast.calendar import Calendar
 from outfold.forecast.futures import families
 from outfold.forecast.futures.analogues import analogues
+from outfold.forecast.futures.columns import FuturesColumns
 from outfold.forecast.futures.context import Context
-from outfold.features.pipeline import Step
+from outfold.forecast.panel import Panel
 
 _MAX_PRODUCTS = 64
 

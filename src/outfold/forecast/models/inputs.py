@@ -46,7 +46,7 @@ def draw(weight: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.n
 
 
 def watched(data: FoldData) -> tuple[Features, Targets]:
-    """The held rows that may pick the round. They precede all that are validated."""
+    """The evaluation rows that may pick the round. They precede all that are validated."""
     rows = data.stops[0].stopping_rows if data.stops else np.zeros(0, np.int64)
     return data.eval_features.take(rows), data.eval_targets.take(rows)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from outfold.data.table import Features, Table, Targets, row_chunks
-from outfold.metrics.metric import Truth
 from outfold.forecast.models.inputs import across_series, draw, known_weight, narrowed, positions, watched
+from outfold.metrics.metric import Truth
 from outfold.models.model import FoldData, Model, Trace
 
 _REWEIGHTINGS, _SMALL_ERROR, _RIDGE = 8, 0.02, 0.5

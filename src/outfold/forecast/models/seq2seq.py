@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from outfold.data.table import Features, Targets
-from outfold.models.dense import DenseEncoder
 from outfold.forecast.models.inputs import (
     SoftScaler,
     across_series,
@@ -16,6 +15,7 @@ from outfold.forecast.models.inputs import (
     positions,
     watched,
 )
+from outfold.models.dense import DenseEncoder
 from outfold.models.iterative import require_positive
 from outfold.models.model import FoldData, Trace
 from outfold.models.networks import Layout, Network

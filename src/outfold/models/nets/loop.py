@@ -54,7 +54,9 @@ def train(network: Network, data: FoldData, stopping: EarlyStopping, seed: int) 
             _encode(network.encoder_, each, device, dtype) for each in (data.features, data.eval_features)
         ],
     )
-    probe = _encode(network.encoder_, data.eval_features.take(probe_rows(len(evaluated))), device, torch.float32)
+    probe = _encode(
+        network.encoder_, data.eval_features.take(probe_rows(len(evaluated))), device, torch.float32
+    )
     schedule = _Schedule.of(network, len(inputs))
     autocast = torch.autocast(device.type, dtype, enabled=dtype != torch.float32, cache_enabled=False)
     best: dict[str, np.ndarray] = {}

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from outfold.config.composing import Recipe
+from outfold.config.dataset import load_dataset
+from outfold.config.experiment import build_experiment
 from outfold.data.files import read_table
 from outfold.data.schema import Repairs, Schema, Source
 from outfold.data.table import Table
 from outfold.engine.experiment import Experiment
 from outfold.errors import UserError
-from outfold.config.composing import Recipe
-from outfold.config.dataset import load_dataset
-from outfold.config.experiment import build_experiment
-from outfold.studies.audit.page import write_audit
 from outfold.studies.audit.checks import Audit, run_checks
+from outfold.studies.audit.page import write_audit
 
 PAGE, FIGURES = "audit.html", "audit.json"
 
@@ -40,11 +40,11 @@ def audit(
 def audit_experiment(
     experiment: Experiment, new: Source | None, accept: Collection[str], warn: Callable[[str], None]
 ) -> Audit:
-    schema, dataset = experiment.schema, experiment.dataset
+    schema, dataset = experiment.dataset.schema, experiment.dataset
     if not dataset.table.features.columns:
         raise UserError("No column is left to audit. Give feature columns, or shorten dataset.ignore.")
     for note in experiment.notes:
-        if not any(each.found in note for each in experiment.dependence.findings):  # those become findings
+        if not any(each.found in note for each in dataset.dependence.findings):  # those become findings
             warn(note)
     with threadpool_limits(1):  # the work comes in pieces too small to share out
         return run_checks(experiment, None if new is None else _read_like(schema, new, warn), accept)

@@ -1,4 +1,4 @@
-"""Runs every check on one problem."""
+"""Runs every check on one experiment."""
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
@@ -42,9 +42,13 @@ class Audit:
 
 def run_checks(experiment: Experiment, new: Table | None = None, accept: Collection[str] = ()) -> Audit:
     """`new` holds rows to check for drift. A column in `accept` fails nothing."""
-    dataset, dependence, ignored = experiment.dataset, experiment.dependence, experiment.careful is not None
+    dataset, dependence, ignored = (
+        experiment.dataset,
+        experiment.dataset.dependence,
+        experiment.careful is not None,
+    )
     drift = None if new is None else measure_drift(dataset.table, new)
-    folds = [(fold.train, fold.valid) for fold in experiment.folds]
+    folds = experiment.cuts
     most = rows_for(len(dataset.table.features.columns), CELLS, ROWS)
     probe = Probe(Sample.of(dataset, whole_groups(dataset.rows, dataset.constraints.group, most)))
     sample, cuts = probe.sample, cuts_within(folds, probe.sample.rows)

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from outfold.tasks.dataset import Dataset
 from outfold.dependence.evidence import number_of, ranks
 from outfold.splitters.folds import Cut
 from outfold.studies.audit.findings import Finding, ignore_it
 from outfold.studies.audit.giveaway import CERTAIN
 from outfold.studies.audit.probe import Probe, Score, skill_of
+from outfold.tasks.dataset import Dataset
 
 _ERROR_RATIO = 2.0  # where the error is 1 - skill
 

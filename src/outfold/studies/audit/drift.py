@@ -7,8 +7,8 @@ import pandas as pd
 
 from outfold.data.table import Table
 from outfold.data.weights import bucket_shares
-from outfold.errors import UserError
 from outfold.dependence.evidence import some
+from outfold.errors import UserError
 from outfold.splitters.folds import Cut
 from outfold.studies.audit.findings import Finding
 from outfold.studies.audit.giveaway import skill_alone

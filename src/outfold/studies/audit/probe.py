@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import lightgbm as lgb
 import numpy as np
 
+from outfold.dependence.evidence import ranks
 from outfold.metrics.classification import auc
 from outfold.metrics.metric import Truth
-from outfold.dependence.evidence import ranks
 from outfold.splitters.folds import Cut
 from outfold.studies.audit.sample import Sample
 

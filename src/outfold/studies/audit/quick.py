@@ -1,11 +1,11 @@
 """The checks that cost next to nothing at any size, which every training run makes."""
 
-from outfold.tasks.dataset import Dataset
 from outfold.studies.audit.findings import Finding, one_for_each_column
 from outfold.studies.audit.giveaway import by_blanks, by_later_values, by_values, skill_alone
 from outfold.studies.audit.identifiers import label_keys, role_copies
 from outfold.studies.audit.sample import Sample, balanced, rows_for
 from outfold.studies.audit.steps import check_users_steps
+from outfold.tasks.dataset import Dataset
 
 _CELLS, _ROWS = 400_000, 4_000
 _MOST_SENTENCES = 5

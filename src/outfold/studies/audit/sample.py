@@ -1,4 +1,4 @@
-"""Some rows of a problem, with the target in one form for every task."""
+"""Some rows of a dataset, with the target in one form for every task."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from outfold.data.table import Features, Targets
-from outfold.tasks.dataset import Dataset
 from outfold.dependence.evidence import number_of, outcome, some
+from outfold.tasks.dataset import Dataset
 
 _POOL, _FEWEST_GROUPS = 200_000, 300
 

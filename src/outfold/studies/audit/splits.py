@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outfold.tasks.dataset import Dataset
 from outfold.dependence.find import Dependence
 from outfold.splitters.folds import Cut
 from outfold.studies.audit import likeness
@@ -13,6 +12,7 @@ from outfold.studies.audit.findings import Finding, Level
 from outfold.studies.audit.identifiers import FEWEST_VALUES
 from outfold.studies.audit.probe import Probe, cuts_of, cuts_within, folds_by, shuffled
 from outfold.studies.audit.sample import Sample, whole_groups
+from outfold.tasks.dataset import Dataset
 
 _MOST_CANDIDATES, _PAIRS_LISTED = 300, 1_000
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from outfold.data.table import Features, Table
-from outfold.tasks.dataset import Dataset
+from outfold.dependence.evidence import some
 from outfold.errors import UserError
 from outfold.features.encodings import TARGET_MEAN
 from outfold.features.pipeline import Pipeline, Step
-from outfold.dependence.evidence import some
 from outfold.studies.audit.findings import Finding, Level
 from outfold.studies.audit.giveaway import by_blanks, by_values, skill_alone
 from outfold.studies.audit.sample import Sample, rows_for
+from outfold.tasks.dataset import Dataset
 
 _CELLS, _ROWS, _FEWEST_TIMES = 600_000, 4_000, 20
 _TRAINING_SHARE, _LATER_FROM = 0.5, (0.63, 0.87)

@@ -7,18 +7,18 @@ from typing import Any
 import pandas as pd
 
 from outfold.blending.post_processing import PostProcessing
-from outfold.engine.experiment import Stopwatch
 from outfold.config.composing import Recipe
 from outfold.config.experiment import build_post_processing
-from outfold.studies.finding import find_runs, metric_for
 from outfold.config.keys import key_of
-from outfold.studies.train import record_try, run_info, shareable, tracked_folder
 from outfold.report.run_report import write_report
 from outfold.runs import storage
 from outfold.runs.reload_check import check_copies, reload_predictor
 from outfold.runs.run import Run
 from outfold.runs.writing import write_run
 from outfold.studies.blend.joining import Blend
+from outfold.studies.finding import find_runs, metric_for
+from outfold.studies.recording import record_try, run_info, shareable, tracked_folder
+from outfold.studies.train import Stopwatch
 
 
 def blend(recipe: Recipe, warn: Callable[[str], None]) -> Run:
@@ -30,14 +30,14 @@ def blend(recipe: Recipe, warn: Callable[[str], None]) -> Run:
         with stopwatch.stage("blend and score"):
             validation = joined.validation(post_processing, metric)
         start_tracking(recipe)
-        assessment, hashes = validation, (first.info.data_hash, first.info.rows_hash)
-        notes = [*_notes_on_tables(runs), *_origins(joined), *assessment.notes]
-        predictor = joined.predictor(assessment.post_processing)
+        hashes = (first.info.data_hash, first.info.rows_hash)
+        notes = [*_notes_on_tables(runs), *_origins(joined), *validation.notes]
+        predictor = joined.predictor(validation.post_processing)
         run = write_run(
             staging,
-            run_info(recipe, validation.task, metric, hashes, notes, stopwatch),
+            run_info(recipe, validation.task, metric, hashes, notes, stopwatch.seconds),
             shareable(recipe.config),
-            assessment.metrics | {"fits_trained": 0, "fits_reused": len(validation.fits)},
+            validation.metrics | {"fits_trained": 0, "fits_reused": len(validation.fits)},
             validation,
             predictor,
             joined.fold_models(),
@@ -52,7 +52,7 @@ def blend(recipe: Recipe, warn: Callable[[str], None]) -> Run:
 
 
 def _inherited(recipe: Recipe, first: Run) -> list[str]:
-    """The parts of the first run's head that no override names. Fixed weights cannot fit more models."""
+    """The first run's blender and decision rule, unless an override names one or the weights are fixed."""
     named = {key_of(word).partition(".")[0] for word in recipe.overrides}
     if not isinstance(first.config["blender"].get("weights", ""), str):
         named.add("blender")
@@ -62,7 +62,9 @@ def _inherited(recipe: Recipe, first: Run) -> list[str]:
 def _post_processing(config: Mapping[str, Any], first: Run, inherited: list[str]) -> PostProcessing:
     """Inherited parts are taken as they were loaded: building them from the run's config would trust it."""
     validation = first.validation
-    post_processing = build_post_processing(config, validation.task, dated=validation.oof.constraints.time is not None)
+    post_processing = build_post_processing(
+        config, validation.task, dated=validation.oof.constraints.time is not None
+    )
     return replace(post_processing, **{part: getattr(validation.post_processing, part) for part in inherited})
 
 

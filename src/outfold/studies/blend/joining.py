@@ -9,14 +9,14 @@ import numpy as np
 
 from outfold.blending.post_processing import PostProcessing
 from outfold.blending.predictions import Objective, Predictions
-from outfold.engine.scoring import assess
+from outfold.engine.cross_validation import post_process
 from outfold.engine.ensemble import Ensemble
-from outfold.engine.experiment import FitRecord
-from outfold.engine.validation import OutOfFold
+from outfold.engine.scoring import with_details
+from outfold.engine.validation import FitRecord, OutOfFold, Validation
 from outfold.errors import UserError
 from outfold.metrics.metric import Metric
 from outfold.runs.predictor import Predictor
-from outfold.runs.run import Run, Validation
+from outfold.runs.run import Run
 from outfold.studies.compare import require_same_rows
 
 T = TypeVar("T")
@@ -73,16 +73,24 @@ class Blend:
         oof, task = self._out_of_fold(), self.parts[0].run.validation.task
         metric.check(oof.truth)
         post_processing.blender.check(list(oof.predictions.scores))
-        post_processing.decision.check(list(oof.predictions.auxiliary), Objective(task.name, metric, oof.truth))
+        post_processing.decision.check(
+            list(oof.predictions.auxiliary), Objective(task.name, metric, oof.truth)
+        )
         fits = [fit for part in self.parts for fit in part.fits(oof.seeds)]
         record = self.parts[0].run.validation.record
-        return Validation(task, oof, assess(oof, post_processing, task, metric), tuple(fits), record)
+        validation = post_process(oof, task, post_processing, metric, tuple(fits))
+        return replace(with_details(validation, metric), record=record)
 
     def predictor(self, post_processing: PostProcessing) -> Predictor:
         ensembles = [each for part in self.parts for each in part.ensembles(part.run.predictor.ensembles)]
         times = [time for part in self.parts if (time := part.run.predictor.last_time) is not None]
         first = self.parts[0].run.predictor
-        return replace(first, ensembles=tuple(ensembles), post_processing=post_processing, last_time=max(times, default=None))
+        return replace(
+            first,
+            ensembles=tuple(ensembles),
+            post_processing=post_processing,
+            last_time=max(times, default=None),
+        )
 
     def fold_models(self) -> tuple[Ensemble, ...] | None:
         """None where they are the predictor's."""

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from outfold.config.dataset import source_of
+from outfold.config.objects import call
 from outfold.data.files import ReadOptions, find_column, read_table, write_table
 from outfold.data.schema import Repairs, Schema, Source
 from outfold.engine.runner import Progress
 from outfold.errors import UserError, nearest
-from outfold.config.dataset import source_of
-from outfold.studies.evaluate import training_table
-from outfold.config.objects import call
 from outfold.runs.predictor import Notify
 from outfold.runs.run import Run
 from outfold.studies.explain.background import Background
@@ -22,6 +21,7 @@ from outfold.studies.explain.explainer import Data, Explainer
 from outfold.studies.explain.explanation import Explanation
 from outfold.studies.explain.page import write_explanation
 from outfold.studies.explain.subject import Subject
+from outfold.studies.training_table import training_table
 
 
 def explain(

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from outfold.data.table import Features, Table
-from outfold.engine.validation import OutOfFold
 from outfold.engine.runner import Progress
+from outfold.engine.validation import OutOfFold
 from outfold.errors import UserError
 from outfold.forecast.request import ForecastRequest
+from outfold.forecast.task import Forecast
 from outfold.studies.explain.background import Background
 from outfold.studies.explain.credit import Players, alone
 from outfold.studies.explain.explanation import Explanation, Shapley, joined
 from outfold.studies.explain.permutation import base_values, permutation_values
 from outfold.studies.explain.subject import Subject
 from outfold.studies.explain.uses import FEWEST_ROWS
-from outfold.forecast.task import Forecast
 
 _TREE_ROWS = 2000
 # With rows=auto, Monte Carlo explains as many rows as this many calls of a fold's models allow.

@@ -32,8 +32,8 @@ class Subject:
 
     @classmethod
     def of(cls, run: Run, ensembles: tuple[Ensemble, ...], model: str, output: object) -> Self:
-        task, assessment = run.validation.task, run.validation
-        blended_models = list(assessment.by_model)
+        task, validation = run.validation.task, run.validation
+        blended_models = list(validation.by_model)
         if model == "auto":
             model = blended_models[0] if len(blended_models) == 1 else BLEND
         if model not in (known := [BLEND, *blended_models]):
@@ -50,7 +50,7 @@ class Subject:
         at = 0 if output is None else outputs.index(str(output))
         wanted = blended_models if model == BLEND else [model]
         kept = tuple(replace(each, members=_with_only(each.members, wanted)) for each in ensembles)
-        return cls(model, at, outputs[at], task, assessment.post_processing, kept)
+        return cls(model, at, outputs[at], task, validation.post_processing, kept)
 
     def of_fold(self, fold: int) -> Self:
         only = tuple(replace(each, members=each.members[fold : fold + 1]) for each in self.ensembles)
@@ -94,7 +94,9 @@ class Subject:
             scores |= {name: self.task.restore(each, table, rows) for name, each in outputs.items()}
         if self.name != BLEND:
             return scores[self.name][:, self.output]
-        return self.post_processing.calibrator.apply(self.post_processing.blender.apply(Predictions(scores, {})))[:, self.output]
+        return self.post_processing.calibrator.apply(
+            self.post_processing.blender.apply(Predictions(scores, {}))
+        )[:, self.output]
 
     def tree_values(self, features: Sequence[Features]) -> Parts:
         """Of the mean margin over members and seeds."""

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from outfold.forecast.futures.columns import FuturesColumns
 from outfold.data.table import Table
+from outfold.forecast.futures.columns import FuturesColumns
 from outfold.studies.futures import life_cycle, rules
 from outfold.studies.futures.contracts import Contracts
 from outfold.studies.futures.price_moves import price_correlations

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from outfold.data.files import write_table
-from outfold.errors import UserError
 from outfold.config.composing import Recipe, compose
 from outfold.config.dataset import load_dataset
+from outfold.data.files import write_table
+from outfold.errors import UserError
 from outfold.studies.futures.analysis import Analysis, analyze_table
 from outfold.studies.futures.page import write_analysis
 

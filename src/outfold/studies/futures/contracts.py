@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from outfold.data.table import Table
 from outfold.forecast.futures.columns import FuturesColumns
 from outfold.forecast.panel import Panel
-from outfold.data.table import Table
 
 
 @dataclass(frozen=True)

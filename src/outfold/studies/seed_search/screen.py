@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 
 from outfold.processes import start_pool
-from outfold.splitters.folds import Dataset
 from outfold.splitters.kfold import KFold
+from outfold.tasks.dataset import Dataset
 
 _WAVES = 25
 # Below this many seeds × rows, starting processes takes longer than the screen.

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from outfold.blending.predictions import Objective, Predictions
-from outfold.engine.scoring import honest_metrics
-from outfold.engine.ensemble import Ensemble, average
+from outfold.engine.cross_validation import cross_validate
+from outfold.engine.ensemble import average
 from outfold.engine.experiment import Experiment
-from outfold.engine.validation import OutOfFold
 from outfold.engine.runner import Runner
+from outfold.engine.scoring import honest_metrics
+from outfold.engine.validation import Validation
 from outfold.splitters.kfold import KFold
-from outfold.studies.searching import Budget
-from outfold.studies.searching import HeldOut
+from outfold.studies.searching import Budget, HeldOut
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class SeedScore:
 
 @dataclass(frozen=True)
 class Check:
-    """What the search was worth. The winner's and the average's figures have intervals."""
+    """What the search was worth. The winner's and the average's metrics have intervals."""
 
     scores: tuple[SeedScore, ...]  # best claim first
     winner: dict[str, float]
@@ -49,56 +49,48 @@ class SeedSearch:
     at_once: int  # seeds whose folds go to the engine together, to keep its cores busy
 
     def scores(self, seeds: Sequence[int], budget: Budget) -> Iterator[SeedScore]:
-        seeds, (post_processing, metric) = seeds[: budget.trials], (self.experiment.post_processing, self.experiment.metric)
+        seeds, metric = seeds[: budget.trials], self.experiment.metric
         for start in range(0, len(seeds), self.at_once):
             if not budget.allows(start):
                 return
             batch = seeds[start : start + self.at_once]
-            for seed, (oof, held_predictions) in zip(batch, self._predictions(batch), strict=True):
-                objective = self._objective(oof)
-                claimed = oof.apply(oof.cross_fit(post_processing, oof.predictions, objective), oof.predictions)
-                fresh = post_processing.fitted(oof.predictions, objective).apply(held_predictions)
-                yield SeedScore(
-                    seed, metric.measure(oof.truth, *claimed), metric.measure(self.held.truth, *fresh)
-                )
+            for seed, (validation, held) in zip(batch, self._cross_validate(batch), strict=True):
+                held_out = metric.measure(self.held.truth, *validation.post_processing.apply(held))
+                yield SeedScore(seed, validation.metrics[metric.name], held_out)
 
     def check(self, scores: Sequence[SeedScore], top: int) -> Check:
         sign = self.experiment.metric.sign
         ranked = sorted(scores, key=lambda each: np.nan_to_num(-sign * each.claimed, nan=np.inf))
-        best = self._predictions([each.seed for each in ranked[:top]])
+        best = self._cross_validate([each.seed for each in ranked[:top]])
         return Check(
             tuple(ranked), self._held_out(best[:1]), self._held_out(best), len(best), len(self.held.rows)
         )
 
-    def _predictions(self, seeds: Sequence[int]) -> list[tuple[OutOfFold, Predictions]]:
-        """For each seed, its fold models' votes out of fold and on the held rows."""
-        experiment, dataset, count = self.experiment, self.experiment.dataset, self.splitter.folds
-        folds = [fold for seed in seeds for fold in dataset.folds(replace(self.splitter, seed=seed))]
-        all_fits, predictions = self.runner.fit(dataset, folds, experiment.models, experiment.seeds), []
-        for first in range(0, len(folds), count):
-            fits = {
-                name._replace(fold=name.fold - first): fit
-                for name, fit in all_fits.items()
-                if first <= name.fold < first + count
-            }
-            oof = OutOfFold.gather(dataset, folds[first : first + count], fits, experiment.seeds)
-            predictions.append((oof, self.held.predictions(Ensemble.of(experiment.schema, dataset.task, fits))))
-        return predictions
+    def _cross_validate(self, seeds: Sequence[int]) -> list[tuple[Validation, Predictions]]:
+        """For each seed, its validation, and its fold models' predictions for the held-out rows."""
+        base = self.experiment
+        experiments = [replace(base, splitter=replace(self.splitter, seed=seed)) for seed in seeds]
+        folds = [fold for each in experiments for fold in each.folds]
+        self.runner.fit(base.dataset, folds, base.models, base.seeds)  # all at once; the runner keeps them
+        results = (cross_validate(each, self.runner) for each in experiments)
+        return [(validation, self.held.predictions(models)) for validation, models in results]
 
-    def _held_out(self, seeds: list[tuple[OutOfFold, Predictions]]) -> dict[str, float]:
-        """Of the average of these seeds' fold models, with one head for them all."""
-        post_processing = self.experiment.post_processing.fitted(_mean([oof.predictions for oof, _ in seeds]), self._objective(seeds[0][0]))
-        score, prediction = post_processing.apply(_mean([predictions for _, predictions in seeds]))
-        task, metric = self.experiment.dataset.task, self.experiment.metric
-        return honest_metrics(task, metric, self.held.truth, score, prediction, self.held.units)
-
-    def _objective(self, oof: OutOfFold) -> Objective:
-        return Objective(self.experiment.dataset.task.name, self.experiment.metric, oof.truth)
+    def _held_out(self, results: list[tuple[Validation, Predictions]]) -> dict[str, float]:
+        """The metrics of the average of these seeds' fold models, with one post-processing for them all."""
+        first, metric, held = results[0][0], self.experiment.metric, self.held
+        out_of_fold = _mean([validation.oof.predictions for validation, _ in results])
+        fitted = first.post_processing.fitted(
+            out_of_fold, Objective(first.task.name, metric, first.oof.truth)
+        )
+        score, prediction = fitted.apply(_mean([predictions for _, predictions in results]))
+        return honest_metrics(first.task, metric, held.truth, score, prediction, held.units)
 
 
 def _mean(predictions: list[Predictions]) -> Predictions:
     return replace(
         predictions[0],
         scores={name: average([each.scores[name] for each in predictions]) for name in predictions[0].scores},
-        auxiliary={name: average([each.auxiliary[name] for each in predictions]) for name in predictions[0].auxiliary},
+        auxiliary={
+            name: average([each.auxiliary[name] for each in predictions]) for name in predictions[0].auxiliary
+        },
     )

@@ -10,33 +10,25 @@ import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
-from outfold.engine.experiment import Experiment, Result, Stopwatch
-from outfold.hashing.fingerprint import fingerprint
-from outfold.engine.runner import Progress
-from outfold.errors import UserError
 from outfold.config.composing import Recipe, compose
-from outfold.config.dataset import Dataset, load_dataset
+from outfold.config.dataset import load_dataset
 from outfold.config.experiment import build_experiment, build_runner
-from outfold.config.keys import key_of
-from outfold.studies.searching import budget_of, for_train, whole_number
-from outfold.studies.tune.space import with_settings
-from outfold.studies.train import (
-    bears_on_result,
-    checking_first_fits,
-    ledger_of,
-    record_try,
-    rows_hash,
-    tracked_folder,
-    with_findings,
-    write_result,
-)
+from outfold.config.keys import key_of, with_settings
+from outfold.engine.experiment import Experiment
+from outfold.engine.runner import Progress
+from outfold.engine.validation import Validation
+from outfold.errors import UserError
+from outfold.hashing.fingerprint import fingerprint
 from outfold.runs import storage
 from outfold.runs.run import Run
 from outfold.splitters.holdout import set_aside
 from outfold.splitters.kfold import KFold
-from outfold.studies.searching import HeldOut
+from outfold.studies.recording import bears_on_result, ledger_of, record_try, tracked_folder
+from outfold.studies.searching import HeldOut, budget_of, for_train, whole_number
 from outfold.studies.seed_search.screen import evenest_seeds, is_plain_shuffle
 from outfold.studies.seed_search.search import Check, SeedScore, SeedSearch
+from outfold.studies.train import Stopwatch, checking_first_fits, save_run, validate, with_findings
+from outfold.tasks.dataset import Dataset
 
 _OWN_KEYS = ("screen", "keep", "trials", "seconds", "holdout", "average")
 _USUAL_TRIALS = 100
@@ -72,13 +64,13 @@ def seed_search(
             raise UserError(f"{found} Folds that respect that have no seed to search. Use outfold train.")
         raise UserError("This splitter has no seed to search. Use splitter=kfold, stratified or group.")
     dataset, cores = experiment.dataset, _cores(config)
-    runner = checking_first_fits(build_runner(config), config, dataset)
-    usual = _SHUFFLES_TO_SCREEN if is_plain_shuffle(splitter, dataset.dataset) else _OTHER_SPLITS_TO_SCREEN
+    runner = checking_first_fits(build_runner(config), config, experiment)
+    usual = _SHUFFLES_TO_SCREEN if is_plain_shuffle(splitter, dataset) else _OTHER_SPLITS_TO_SCREEN
     count = usual if own["screen"] == "auto" else whole_number(own, "screen", least=1)
     search = SeedSearch(experiment, splitter, held, runner, at_once=max(cores, _FEWEST_AT_ONCE))
     with tracked_folder(recipe, warn) as (staging, start_tracking):
-        seeds = evenest_seeds(splitter, dataset.dataset, count, math.ceil(keep * count), cores, screening)
-        scores, rows = [], rows_hash(dataset)
+        seeds = evenest_seeds(splitter, dataset, count, math.ceil(keep * count), cores, screening)
+        scores, rows = [], dataset.rows_hash
         for score in search.scores(seeds.tolist(), budget):
             scores.append(score)
             record_try(with_settings(config, fixed | {"splitter.seed": score.seed}), rows)
@@ -88,8 +80,9 @@ def seed_search(
         ledger_of(config).record("looks", rows, fingerprint(winner.overrides))
         start_tracking(winner)
         experiment = _winning(experiment, splitter, check)
-        result = _scored_on_held_rows(experiment.run(runner, stopwatch), check, experiment.metric.name)
-        write_result(staging, winner, experiment, result, stopwatch)
+        validation, fold_models = validate(experiment, runner, stopwatch)
+        validation = _scored_on_held_rows(validation, check, experiment.metric.name)
+        save_run(staging, winner, experiment, runner, validation, fold_models, stopwatch)
         (staging / "seeds.json").write_text(json.dumps(asdict(check), indent=2) + "\n", "utf-8")
     return Searched(Run.open(recipe.folder, storage.TRUST_ALL), count, len(seeds), check)
 
@@ -106,11 +99,11 @@ def _split(
             raise UserError(f"With dataset.{role}, the folds have no seed to search. Use outfold train.")
     users = config["dataset"]["holdout"]
     whole = load_dataset(with_settings(config, {"dataset.holdout": None}), frame)
-    careful = whole.dependence.careful
+    careful = whole.constraints
     allowed = np.arange(len(whole.table)) if users is None else set_aside(whole.table, careful, users)[0]
     both = round(1 - (1 - (users or 0)) * (1 - share), 9)
     kept, aside = set_aside(whole.table, careful, both)
-    held = HeldOut.of(whole.table, whole.task, careful, np.intersect1d(aside, allowed))
+    held = HeldOut.of(whole, np.intersect1d(aside, allowed))
     return replace(whole.take(kept), holdout=aside), held, both
 
 
@@ -144,12 +137,12 @@ def _winning(experiment: Experiment, splitter: KFold, check: Check) -> Experimen
     return replace(experiment, splitter=splitter, careful=None, notes=(*experiment.notes, note))
 
 
-def _scored_on_held_rows(result: Result, check: Check, metric: str) -> Result:
-    """The out-of-fold figures were the ones searched, so the held rows' take their place."""
-    own = result.metrics
+def _scored_on_held_rows(validation: Validation, check: Check, metric: str) -> Validation:
+    """The out-of-fold metrics were the ones searched, so the held rows' take their place."""
+    own = validation.metrics
     learned = {name: value for name, value in own.items() if name in ("threshold", "overrides")}
     metrics = check.winner | {f"{metric}_best_seed": own[metric]} | learned
-    return replace(result, assessment=replace(result, metrics=metrics))
+    return replace(validation, metrics=metrics)
 
 
 def _cores(config: Mapping[str, Any]) -> int:

@@ -7,7 +7,7 @@ import yaml
 
 from outfold.config.composing import compose, loader, with_default_experiment
 from outfold.config.overrides import as_override, for_hydra, parse
-from outfold.studies.train import bears_on_result, without_plumbing
+from outfold.studies.recording import bears_on_result, without_plumbing
 
 
 def experiment_text(config: Mapping[str, Any], words: Sequence[str], comment: str) -> str:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from outfold.blending.predictions import Objective
-from outfold.engine.jobs import Fit
+from outfold.engine.cross_validation import cross_validate, gather_out_of_fold
 from outfold.engine.experiment import Experiment
-from outfold.engine.validation import OutOfFold
-from outfold.engine.runner import FitName, Runner
+from outfold.engine.runner import Runner
 from outfold.metrics.metric import Metric
 from outfold.studies.searching import Budget
 from outfold.studies.tune.space import Space
@@ -85,18 +84,18 @@ class Search:
 
 def values_by_fold(experiment: Experiment, runner: Runner) -> Iterator[tuple[float, bool]]:
     """After each fold, the metric so far, and whether that fold was the last."""
-    dataset, post_processing, metric = experiment.dataset, experiment.post_processing, experiment.metric
-    folds, fits = experiment.folds, dict[FitName, Fit]()
-    for number, fold in enumerate(folds):
-        fitted = runner.fit(dataset, [fold], experiment.models, experiment.seeds)
-        fits |= {name._replace(fold=number): fit for name, fit in fitted.items()}
-        oof = OutOfFold.gather(dataset, folds[: number + 1], fits, experiment.seeds)
-        objective = Objective(dataset.task.name, metric, oof.truth)
-        if last := fold is folds[-1]:
-            scored = oof.apply(oof.cross_fit(post_processing, oof.predictions, objective), oof.predictions)
-        else:  # too few folds to cross-fit the head; it flatters all trials alike, and only prunes
-            scored = post_processing.fitted(oof.predictions, objective).apply(oof.predictions.take(oof.validated))
-        yield metric.measure(oof.truth.take(oof.validated), *scored), last
+    dataset, metric = experiment.dataset, experiment.metric
+    for count in range(1, len(experiment.folds)):
+        oof = gather_out_of_fold(
+            experiment, runner.fit(dataset, experiment.folds[:count], experiment.models, experiment.seeds)
+        )
+        # Too few folds to cross-fit the post-processing. That flatters all trials alike, and only prunes.
+        fitted = experiment.post_processing.fitted(
+            oof.predictions, Objective(dataset.task.name, metric, oof.truth)
+        )
+        scored = fitted.apply(oof.predictions.take(oof.validated))
+        yield metric.measure(oof.truth.take(oof.validated), *scored), False
+    yield cross_validate(experiment, runner)[0].metrics[metric.name], True
 
 
 def best_of(trials: Sequence[Trial], metric: Metric) -> Trial | None:

@@ -1,15 +1,11 @@
 """The settings that a search may change, and the values that each may take."""
 
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
-from outfold.errors import UserError
-import copy
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
-from outfold.errors import UserError, nearest
+
 from outfold.config.objects import call
-
-
+from outfold.errors import UserError, nearest
 
 if TYPE_CHECKING:
     from optuna.distributions import BaseDistribution
@@ -63,10 +59,6 @@ class Choices:
 Space = dict[str, Range | Choices]  # by dotted key
 
 
-
-
-
-
 # The other keys change the rows, the folds or the yardstick, so their trials could not be compared.
 _SEARCHABLE = ("model", "features", "weights", "blender", "decision")
 
@@ -90,18 +82,6 @@ def space_of(config: Mapping[str, Any], models: Collection[str], fixed: Collecti
             f"'+space.model.{next(iter(models))}.SETTING={{low:1,high:9}}', or a file to conf/space."
         )
     return space
-
-
-def with_settings(config: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
-    changed = copy.deepcopy(dict(config))
-    for key, value in settings.items():
-        *path, last = key.split(".")
-        node: Any = changed
-        for step in path:
-            if not isinstance(node := node.get(step), dict):
-                raise UserError(f"space.{key}: the config has no group of settings '{step}'. Check the key.")
-        node[last] = value
-    return changed
 
 
 def _entries(node: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:

@@ -9,25 +9,23 @@ from typing import Any
 
 import pandas as pd
 
-from outfold.engine.experiment import Experiment
-from outfold.hashing.fingerprint import fingerprint
-from outfold.tasks.dataset import Dataset
-from outfold.errors import UserError
-from outfold.paths import CONF, users_conf
 from outfold.config.composing import Recipe
 from outfold.config.dataset import load_dataset
 from outfold.config.experiment import build_experiment, build_runner
-from outfold.studies.tune.experiment_file import experiment_text
-from outfold.config.keys import key_of
-from outfold.studies.searching import budget_of, for_train, whole_number
-from outfold.studies.tune.space import space_of, with_settings
-from outfold.studies.train import ledger_of, record_try, rows_hash, without_plumbing
+from outfold.config.keys import key_of, with_settings
+from outfold.engine.experiment import Experiment
+from outfold.errors import UserError
+from outfold.hashing.fingerprint import fingerprint
+from outfold.paths import CONF, users_conf
 from outfold.splitters.holdout import set_aside
 from outfold.studies.audit.quick import quick_findings
-from outfold.studies.searching import HeldOut
+from outfold.studies.recording import ledger_of, record_try, without_plumbing
+from outfold.studies.searching import HeldOut, budget_of, for_train, whole_number
 from outfold.studies.tune.check import Check, check_winner
+from outfold.studies.tune.experiment_file import experiment_text
 from outfold.studies.tune.journal import open_journal
 from outfold.studies.tune.search import Search, Trial, best_of
+from outfold.studies.tune.space import space_of
 
 _OWN_KEYS = ("space", "trials", "seconds", "holdout", "prune", "search_seed")
 _USUAL_TRIALS = 40
@@ -54,21 +52,21 @@ def tune(
     own, config, file = recipe.config, for_train(recipe.config, _OWN_KEYS), _experiment_file(recipe)
     budget, seed = budget_of(own, _USUAL_TRIALS), whole_number(own, "search_seed", least=0)
     whole, runner = load_dataset(config, frame), build_runner(config)
-    kept, aside = set_aside(whole.table, careful := whole.dependence.careful, own["holdout"] or 0)
-    held, dataset = HeldOut.of(whole.table, whole.task, careful, aside), whole.take(kept)
+    kept, aside = set_aside(whole.table, whole.constraints, own["holdout"] or 0)
+    held, dataset = HeldOut.of(whole, aside), whole.take(kept)
 
     def experiment_with(settings: dict[str, Any]) -> Experiment:
         # The held rows respect any dependence, so they are the careful estimate.
         return replace(build_experiment(with_settings(config, settings), dataset), careful=None)
 
     defaults = experiment_with({})
-    dataset, metric = defaults.dataset, defaults.metric
+    metric = defaults.metric
     space = space_of(own, defaults.models, fixed={key_of(word) for word in recipe.overrides})
-    for note in (*defaults.notes, *quick_findings(dataset)):
+    for note in (*defaults.notes, *quick_findings(defaults.dataset)):
         warn(note)
     search = Search(space, experiment_with, metric, runner, seed, own["prune"])
     # Trials count against the whole table, because that is where the winner will be trained and compared.
-    all_rows = rows_hash(Dataset.of(whole.table, whole.task, dataset.pipeline, dataset.weighting, careful))
+    all_rows = whole.rows_hash
     identity = fingerprint(
         dataset.data_hash, json.dumps(without_plumbing(config), sort_keys=True), repr(space), seed
     )
@@ -81,8 +79,8 @@ def tune(
             raise UserError(f"No trial gave a finite {metric.name}. Check the metric and the space.")
         check = check_winner(defaults, experiment_with(best.settings), held, runner)
         ledger = ledger_of(config)
-        ledger.record("looks", rows_hash(dataset), fingerprint(identity, best.settings))
-        looks = max(ledger.count("looks", rows_hash(dataset)), 1)
+        ledger.record("looks", dataset.rows_hash, fingerprint(identity, best.settings))
+        looks = max(ledger.count("looks", dataset.rows_hash), 1)
         tuned = Tuned(recipe.folder, file, metric.name, tuple(journal.trials), best.settings, check, looks)
         _write(tuned, with_settings(config, best.settings), recipe)
     return tuned

@@ -18,7 +18,9 @@ def experiment_of(frame, *overrides):
 
 
 def found(frame, *overrides):
-    return [(each.check, each.column) for each in experiment_of(frame, *overrides).dependence.findings]
+    return [
+        (each.check, each.column) for each in experiment_of(frame, *overrides).dataset.dependence.findings
+    ]
 
 
 def panel(days=300, stocks=12, horizon=10, common=0.0, seed=0):
@@ -43,7 +45,8 @@ def as_dates(day):
 def sides(fold):
     """Each pair of row sets of which the first informs the second."""
     judged = [
-        (fold.evaluated[stop.stopping_rows], np.intersect1d(fold.evaluated[stop.scored], fold.valid)) for stop in fold.stops
+        (fold.evaluated[stop.stopping_rows], np.intersect1d(fold.evaluated[stop.scored], fold.valid))
+        for stop in fold.stops
     ]
     return [(fold.train, fold.evaluated), *judged]
 
@@ -115,7 +118,9 @@ def test_copies_stay_together_whatever_their_id(make_table, task, noise, key):
     frame = shuffled(pd.concat([frame, again]))
     source = frame.pop("source")
     experiment = experiment_of(frame.assign(key=[key(at) for at in range(1200)]))
-    assert [each.check for each in experiment.dependence.findings] == ["twins" if noise else "duplicates"]
+    assert [each.check for each in experiment.dataset.dependence.findings] == [
+        "twins" if noise else "duplicates"
+    ]
     split = sum(
         len(set(source[one]) & set(source[other])) for each in experiment.folds for one, other in sides(each)
     )

@@ -4,10 +4,10 @@ from scipy.signal import lfilter
 from sklearn import svm
 
 from outfold.data.table import Column, Features, Targets
-from outfold.metrics.metric import Truth
 from outfold.forecast.models.inputs import draw
 from outfold.forecast.models.single import Arima, run_forward
 from outfold.forecast.models.svr import SVR
+from outfold.metrics.metric import Truth
 from outfold.models.model import FoldData
 
 

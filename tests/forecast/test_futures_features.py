@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from outfold.datasets.exchange import simulate_exchange
-from outfold.forecast.panel import Panel
 from outfold.config.composing import compose
 from outfold.config.dataset import load_dataset
 from outfold.config.experiment import build_experiment
+from outfold.datasets.exchange import simulate_exchange
+from outfold.forecast.panel import Panel
 
 FAMILIES = ("settlement", "market", "customers", "contract")
 

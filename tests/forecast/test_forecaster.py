@@ -128,7 +128,7 @@ def test_no_training_label_lies_after_a_validation_origin(exchange):
     experiment = build_experiment(config, load_dataset(config, gappy))
     dates = gappy.groupby("contract")["date"]
     last_label = dates.shift(-5).fillna(dates.transform("max"))
-    for fold in experiment.dataset.folds(experiment.splitter):
+    for fold in experiment.folds:
         assert last_label[fold.train].max() < gappy["date"][fold.stopping].min()
         assert last_label[fold.stopping].max() < gappy["date"][fold.valid].min()
 

@@ -3,8 +3,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from outfold.forecast.fusion import Fusion, Intervals
 from outfold.blending.predictions import Objective, Predictions
+from outfold.forecast.fusion import Fusion, Intervals
 from outfold.metrics.catalogue import find_metric
 from outfold.metrics.forecast import ForecastTruth
 
@@ -21,7 +21,9 @@ def test_each_step_gets_the_best_weights_on_the_whole_grid():
     rng = np.random.default_rng(0)
     actual = rng.uniform(50, 100, (400, 2))
     noise = {"near": [1, 9], "far": [9, 1], "middling": [3, 3]}
-    predictions = Predictions({name: actual + rng.normal(0, each, actual.shape) for name, each in noise.items()}, {})
+    predictions = Predictions(
+        {name: actual + rng.normal(0, each, actual.shape) for name, each in noise.items()}, {}
+    )
     actual[:20, 1] = np.nan
     fusion = Fusion("mean", "search")
     fusion.fit(predictions, goal_of(actual))
@@ -38,7 +40,9 @@ def test_shrinkage_evens_out_the_good_models_and_leaves_out_the_bad():
     actual = rng.uniform(50, 100, (400, 1))
     noise = {"good": 1, "also good": 1.05, "bad": 9}
     fusion = Fusion("mean", "search", shrinkage=1.0)
-    fusion.fit(Predictions({name: rng.normal(actual, each) for name, each in noise.items()}, {}), goal_of(actual))
+    fusion.fit(
+        Predictions({name: rng.normal(actual, each) for name, each in noise.items()}, {}), goal_of(actual)
+    )
     assert fusion.weights_ == pytest.approx({"good": 0.5, "also good": 0.5, "bad": 0})
 
 

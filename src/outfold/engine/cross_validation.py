@@ -1,0 +1,139 @@
+"""The cross-validation that train, tune and seed search all call. Start reading here.
+
+    folds ─▶ features ─▶ fits ─▶ out-of-fold predictions ─▶ blend ─▶ calibration ─▶ decision
+             └ for each fold ┘                              └───── post-processing ──────┘
+
+No step sees the label of a row that it scores. The fold's features and models are fitted on its training
+rows, and its post-processing on the other folds' predictions.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from outfold.blending.post_processing import PostProcessing
+from outfold.blending.predictions import Objective, Predictions
+from outfold.engine.ensemble import Ensemble, as_predictions, average
+from outfold.engine.experiment import Experiment
+from outfold.engine.jobs import Fit, FitName
+from outfold.engine.runner import Runner
+from outfold.engine.validation import LEAD_IN, FitRecord, OutOfFold, Validation
+from outfold.errors import UserError
+from outfold.metrics.metric import Metric
+from outfold.splitters.folds import Fold
+from outfold.tasks.task import Task
+
+Fits = Mapping[FitName, Fit]
+
+
+def cross_validate(experiment: Experiment, runner: Runner) -> tuple[Validation, Ensemble]:
+    """The out-of-fold scores with the value of the experiment's metric, and the fold models behind them."""
+    # The runner makes each fold's features and fits each model and seed on them (`jobs.run_batch`), in
+    # parallel, unless the cache has the fit. A fit carries its output for the rows that its fold kept back.
+    fits = runner.fit(experiment.dataset, experiment.folds, experiment.models, experiment.seeds)
+    oof, task = gather_out_of_fold(experiment, fits), experiment.dataset.task
+    validation = post_process(oof, task, experiment.post_processing, experiment.metric, _records(fits))
+    return validation, Ensemble.of(experiment.dataset, fits)
+
+
+def gather_out_of_fold(experiment: Experiment, fits: Fits) -> OutOfFold:
+    """Each row's output from the models of the fold that validated it, for the folds that `fits` covers."""
+    dataset, seeds = experiment.dataset, experiment.seeds
+    folds = experiment.folds[: len({name.fold for name in fits})]
+    rows, fold_of = _evaluated_rows(folds, dated=dataset.constraints.time is not None)
+    wanted = np.flatnonzero(rows >= 0)
+    wanted = wanted[np.argsort(rows[wanted])]
+    rows, models = rows[wanted], {name.model: fit.model for name, fit in fits.items()}
+
+    def output(model: str, seed: int) -> np.ndarray:
+        seed = seed if FitName(0, model, seed) in fits else seeds[0]  # a model without a seed is fitted once
+        by_fold = [fits[FitName(number, model, seed)].trace.eval_output for number in range(len(folds))]
+        return np.concatenate(by_fold)[wanted]
+
+    by_seed = [{model: output(model, seed) for model in models} for seed in seeds]
+    averaged = {model: average([each[model] for each in by_seed]) for model in models}
+    predictions, *seed_predictions = (
+        as_predictions(each, models, dataset.task, dataset.table, rows) for each in (averaged, *by_seed)
+    )
+    return OutOfFold(
+        row=dataset.table.frame.index.to_numpy()[rows],
+        fold=fold_of[wanted],
+        truth=dataset.targets.truth.take(rows),
+        constraints=dataset.constraints.take(rows),
+        predictions=predictions,
+        seed_predictions=tuple(seed_predictions),
+        seeds=seeds,
+        honest=experiment.careful is None,
+    )
+
+
+@threadpool_limits.wrap(1)  # its matrices are too thin for threads to do anything but wait
+def post_process(
+    oof: OutOfFold, task: Task, post_processing: PostProcessing, metric: Metric, fits: tuple[FitRecord, ...]
+) -> Validation:
+    """Blends, calibrates and decides: cross-fitted for the score, and on all rows for the saved model."""
+    objective = Objective(task.name, metric, oof.truth)
+    by_fold = cross_fit(oof, post_processing, oof.predictions, objective)
+    score, prediction = apply_by_fold(oof, by_fold, oof.predictions)
+    value = metric.measure(oof.truth.take(oof.validated), score, prediction)
+    final = post_processing.fitted(oof.predictions, objective)
+    return Validation(task, oof, score, prediction, final, fits, {metric.name: value})
+
+
+def cross_fit(
+    oof: OutOfFold, post_processing: PostProcessing, predictions: Predictions, objective: Objective
+) -> dict[int, PostProcessing]:
+    """A copy for each fold, fitted on the other folds' rows, less those that depend on its own."""
+    by_fold = {}
+    for number in np.unique(oof.fold[oof.validated]).tolist():
+        own, others = np.flatnonzero(oof.fold == number), np.flatnonzero(oof.fold != number)
+        if not len(others := oof.constraints.apart_from(others, own)):
+            raise UserError(
+                f"Fold {number} has no earlier rows of other groups to blend on. Use fewer folds."
+            )
+        by_fold[number] = post_processing.fitted(predictions.take(others), objective.take(others))
+    return by_fold
+
+
+def apply_by_fold(
+    oof: OutOfFold, by_fold: Mapping[int, PostProcessing], predictions: Predictions
+) -> tuple[np.ndarray, np.ndarray]:
+    """The score and the prediction of the validated rows, each from its own fold's post-processing."""
+    rows = [np.flatnonzero(oof.fold == number) for number in by_fold]
+    results = [each.apply(predictions.take(own)) for own, each in zip(rows, by_fold.values(), strict=True)]
+    order = np.argsort(np.concatenate(rows))
+    score, prediction = (np.concatenate(parts)[order] for parts in zip(*results, strict=True))
+    return score, prediction
+
+
+def refit(
+    experiment: Experiment, runner: Runner, validation: Validation
+) -> tuple[Ensemble, tuple[FitRecord, ...]]:
+    """Each model fitted on all rows, for the mean of the rounds that its folds chose."""
+    rounds = {}
+    for model in experiment.models:
+        chosen = [fit.rounds for fit in validation.fits if fit.model == model]
+        rounds[model] = tuple(np.ceil(np.mean(chosen, axis=0)).astype(int).tolist())
+    folds = [Fold.refit_on(experiment.refit_rows)]
+    fits = runner.fit(experiment.dataset, folds, experiment.models, experiment.seeds, rounds)
+    return Ensemble.of(experiment.dataset, fits), _records(fits)
+
+
+def _evaluated_rows(folds: Sequence[Fold], dated: bool) -> tuple[np.ndarray, np.ndarray]:
+    """For each entry of the folds' outputs, one fold after another: its row, or -1 if it only served to stop
+    on, and its fold."""
+    rows = np.concatenate([fold.evaluated for fold in folds])
+    sizes = [[len(fold.stopping), len(fold.valid)] for fold in folds]
+    fold_of = np.concatenate([np.repeat([LEAD_IN, number], each) for number, each in enumerate(sizes)])
+    wanted = fold_of != LEAD_IN
+    if dated:
+        wanted[: len(folds[0].stopping)] = ~np.isin(folds[0].stopping, rows[wanted])
+    return np.where(wanted, rows, -1), fold_of
+
+
+def _records(fits: Fits) -> tuple[FitRecord, ...]:
+    return tuple(
+        FitRecord(*name, fit.trace.rounds, np.array(fit.trace.curve).reshape(-1, 2), fit.seconds, fit.reused)
+        for name, fit in fits.items()
+    )
