@@ -49,8 +49,8 @@ class Trace:
 
     eval_output: np.ndarray  # (evaluation rows, outputs), each row's from a round that it had no say in
     rounds: tuple[int, ...] = ()  # the round that each part of the saved model keeps
-    curve: tuple[tuple[int, float], ...] = ()  # (round, what early stopping watched on all evaluation rows)
-    # Of the evaluation rows at `probe_rows`: their `eval_output`, and their output at the round that is saved.
+    curve: tuple[tuple[int, float], ...] = ()  # (round, the loss or metric on all evaluation rows)
+    # Of the rows at `probe_rows`: their `eval_output`, and their output at the round that is saved.
     probe_outputs: tuple[np.ndarray, np.ndarray] | None = None
 
 

@@ -1,6 +1,6 @@
 """Feature steps that look where they should not, and some that only seem to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,19 +9,14 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 
 from outfold import UserError
-from outfold.data.constraints import SplitConstraints
-from outfold.data.files import ReadOptions
-from outfold.data.roles import Roles
-from outfold.data.schema import load_table
+from outfold.config.composing import compose
+from outfold.config.dataset import load_dataset
 from outfold.data.table import Column
-from outfold.data.weights import Power
 from outfold.features.pipeline import Pipeline, Step
 from outfold.features.sklearn import SklearnStep
 from outfold.features.slices import Slices
 from outfold.studies.audit.quick import quick_findings
 from outfold.studies.audit.steps import check_steps
-from outfold.tasks.classes import Binary
-from outfold.tasks.dataset import Dataset
 
 
 @dataclass
@@ -47,11 +42,14 @@ def frame(make_table):
     return make_table(2000).assign(day=np.arange(2000) // 3, week=np.arange(2000) // 170)
 
 
+def dataset_with(frame, step, roles):
+    words = ["dataset=file", "dataset.target=y", *(f"dataset.{role}={name}" for role, name in roles.items())]
+    dataset = load_dataset(compose("train", words).config, frame)
+    return replace(dataset, pipeline=Pipeline((step,)), constraints=dataset.dependence.stated)
+
+
 def check(frame, step, **roles):
-    table = load_table(frame, Roles(("y",), **roles), ReadOptions())[0]
-    findings = check_steps(
-        Dataset.of(table, Binary((0, 1)), Pipeline((step,)), Power(1), SplitConstraints.of(table))
-    )
+    findings = check_steps(dataset_with(frame, step, roles))
     return [(finding.level, finding.columns[0]) for finding in findings]
 
 
@@ -101,10 +99,7 @@ class Across(Mine):
 
 
 def findings_in_train(frame, step, **roles):
-    table = load_table(frame, Roles(("y",), **roles), ReadOptions())[0]
-    return quick_findings(
-        Dataset.of(table, Binary((0, 1)), Pipeline((step,)), Power(1), SplitConstraints.of(table))
-    )
+    return quick_findings(dataset_with(frame, step, roles))
 
 
 @pytest.mark.parametrize(

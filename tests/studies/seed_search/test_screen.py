@@ -10,13 +10,11 @@ import pytest
 from scipy.stats import chi2_contingency
 from sklearn import model_selection
 
-from outfold.data.constraints import SplitConstraints
-from outfold.data.roles import Roles
-from outfold.data.table import Features, Table
+from outfold.config.composing import compose
+from outfold.config.dataset import load_dataset
 from outfold.splitters.kfold import KFold
 from outfold.studies.seed_search import screen
 from outfold.studies.seed_search.shuffle import unevenness_of_seeds
-from outfold.tasks.dataset import Dataset
 
 
 def chi_square(strata, cuts):
@@ -29,8 +27,9 @@ def by_scikit_learn(strata, folds, seed):
 
 
 def dataset_of(strata, group=None):
-    table = Table(Features(np.zeros((len(strata), 0), np.float32), ()), pd.DataFrame(), Roles(("y",)))
-    return Dataset(np.arange(len(strata)), table, SplitConstraints(group), strata)
+    words = ["dataset=file", "dataset.target=y", *([] if group is None else ["dataset.group=g"])]
+    frame = pd.DataFrame({"y": [f"class {each}" for each in strata], "g": 0 if group is None else group})
+    return load_dataset(compose("train", words).config, frame)
 
 
 @pytest.mark.parametrize(
