@@ -62,7 +62,9 @@ SAME_TABLE = {
     "cr": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2).rstrip(),
     "bom": "\ufeff" + CLEAN,
+    "bom before a quoted title": '\ufeff"Sales\nby day"\n' + CLEAN,
     "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 with no bom": ("\n" + CLEAN).encode("utf-16-le"),
     "cp1252": CLEAN.encode("cp1252"),
     "decomposed letters": CLEAN.replace("ö", "o\u0308"),
     "blank marker": CLEAN.replace(",,", ",#N/A,"),
@@ -115,6 +117,12 @@ def test_every_format_gives_the_same_table(save, tmp_path):
         read_table(tmp_path / "t.xlsx", ReadOptions(sheet="Dta"))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_byte_order_mark_is_no_part_of_the_first_cell(save, encoding):
+    path = save('\ufeff"x,y",1\nz,2\n'.encode(encoding))
+    assert read_table(path, ReadOptions(encoding, header=False)).frame["column_1"].tolist() == ["x,y", "z"]
+
+
 def test_an_encoding_is_found_from_a_late_line_and_can_be_overruled(save):
     path = save(("n,x\n" + "1,a\n" * 300_000 + "2,天门冬氨酸氨基转换酶和血糖\n").encode("gbk"))
     assert read_table(path).frame["x"].iloc[-1] == "天门冬氨酸氨基转换酶和血糖"
@@ -147,6 +155,7 @@ def test_layouts(save, content, header, first):
         ("a,b\n1,2\n3,4,5\n6,7\n", "t.csv", {}, "line 3.*more cells"),
         ("a,b\n1,2\n3,4,5\n6,7,8\n9,1,2\n", "t.csv", {}, "line 3.*more cells"),
         ('a,b\n1,2\n3,"x\n4,5\n', "t.csv", {}, "quote"),
+        ('a,b\n1,2\n3,"x', "t.csv", {}, "line 3.*quote"),
         ("\n \n", "t.csv", {}, "is empty"),
         (CLEAN, "t.parquet", {}, "cannot be read"),
         (CLEAN, "t.xlsx", {}, "cannot be read"),

@@ -51,11 +51,13 @@ def to_arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
 
 
 def is_long(numbers: pa.Array) -> bool:
+    """Whether any of the numbers is so large that a float may round it to another integer."""
     low, high = pc.min_max(numbers).as_py().values()
     return low is not None and max(-low, high) >= _EXACT_IN_FLOAT
 
 
 def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """The column as one array of a plain type, which Arrow's compute functions all take."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if pa.types.is_string(column.type) or pa.types.is_string_view(column.type):
@@ -68,6 +70,7 @@ def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def kind_of(of: pa.DataType) -> Kind:
+    """The kind of a column of this Arrow type. All that is not a number, date or boolean counts as text."""
     if pa.types.is_integer(of) or pa.types.is_floating(of):
         return "number"
     if pa.types.is_timestamp(of) or pa.types.is_date(of):
@@ -79,11 +82,11 @@ def to_pandas(values: pa.Array) -> object:
     """NaN for a blank number, except among integers that a float would round: those become nullable."""
     if pa.types.is_integer(values.type) and not (values.null_count and is_long(values)):
         return values.to_numpy(zero_copy_only=False)
-    return as_it_is(values)
+    return to_pandas_nullable(values)
 
 
-def as_it_is(values: pa.Array) -> object:
-    """Integers and booleans with blanks keep their type too."""
+def to_pandas_nullable(values: pa.Array) -> object:
+    """The values for pandas, where integers and booleans with blanks keep their type."""
     if values.null_count and pa.types.is_integer(values.type):
         return pd.arrays.IntegerArray(np.array(values.fill_null(0)), np.asarray(values.is_null()))
     if values.null_count and pa.types.is_boolean(values.type):

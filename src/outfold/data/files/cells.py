@@ -20,21 +20,24 @@ BLANK = (
 _BOOLEANS = {"true": True, "yes": True, "1": True, "1.0": True}
 _BOOLEANS |= {"false": False, "no": False, "0": False, "0.0": False}
 _PROBE = 200
-NEARLY_ALL = 0.8
 
 
 @dataclass
 class Reading:
-    """A column as one kind, under each spelling that reads all of it. No spelling: it has strays."""
+    """A column as one kind, under each spelling that reads all of it.
+
+    If none does, `values` is empty, and the other fields describe the strays: the cells of another kind.
+    """
 
     kind: Kind
-    values: dict[str, pa.Array]
+    values: dict[str, pa.Array]  # by spelling
     share: float = 1.0  # of the filled cells that are of this kind
     stray: int = 0  # the position of the first that is not
     readable: pa.Array | None = None  # where it has strays: true for a cell of this kind, else null
 
     @property
     def is_ambiguous(self) -> bool:
+        """Whether two spellings give different values."""
         first, *others = self.values.values()
         return any(other is not first and not other.equals(first) for other in others)
 
@@ -45,10 +48,6 @@ def normalized(text: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
     foreign = pc.invert(pc.string_is_ascii(text)).fill_null(False)
     composed = [unicodedata.normalize(form, each) for each in text.filter(foreign).to_pylist()]
     return pc.utf8_trim_whitespace(pc.replace_with_mask(text, foreign, pa.array(composed, text.type)))
-
-
-def without(text: pa.Array, blanks: pa.Array) -> pa.Array:
-    return pc.if_else(pc.is_in(text, blanks), None, text)
 
 
 class Cells:
@@ -63,6 +62,7 @@ class Cells:
         self.is_blank = self.distinct.null_count == len(distinct)
 
     def read(self, kind: Kind, spellings: Sequence[str]) -> Reading:
+        """The column as `kind`, in each of `spellings` that reads every filled cell."""
         read = _READERS[kind]
         filled = self.distinct.is_valid()
         tried = {spelling: read(self.distinct, spelling) for spelling in spellings}

@@ -1,4 +1,7 @@
-"""Dates as people spell them. Each spelling is rewritten to ISO 8601, which pandas parses."""
+"""Dates as people spell them. Each spelling is rewritten to ISO 8601, which pandas parses.
+
+Arrow's strptime takes 30 February for 1 March, and both it and DuckDB's take 1/2/24 for the year 24.
+"""
 
 from datetime import datetime
 
@@ -16,7 +19,7 @@ _MONTHS += "oct(?:ober)? nov(?:ember)? dec(?:ember)?"
 _MAY_BE_DATE = r"\d[-/.年 ]+\d|\d.*\pL{3}.*\d\d|\pL{3}.*\d.*\d\d"
 _REST = r"(?:,? +|T|$)"
 _YEAR = r"(\d{4}|\d\d)"
-_TO_ISO = (
+_TO_ISO = (  # patterns and their replacements, in turn; a month's name has become <1> to <12>
     (r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", ""),
     (rf"^(\d{{4}})[-/.年](\d\d?)[-/.月](\d\d?)日?{_REST}", r"\1-\2-\3 "),
     (rf"^(\d\d?)\.(\d\d?)\.(\d{{4}}){_REST}", r"\3-\2-\1 "),  # with dots, the day always comes first

@@ -1,8 +1,7 @@
-"""Any text file as UTF-8 with plain line ends. chardet names the encoding."""
+"""Bytes to text: chardet names the encoding, and Python decodes it."""
 
-import codecs
 import gzip
-import io
+import itertools
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,27 +10,22 @@ from typing import IO
 
 from outfold.errors import UserError
 
-_CHUNK = 1 << 20
-_SAMPLE = 200_000
-
 
 @contextmanager
 def as_utf8(path: Path, encoding: str | None, notes: list[str]) -> Iterator[Path]:
-    """The file itself where it is plain already, else a temporary copy."""
-    if encoding is None:
-        encoding = _encoding_of(path)
-        if not encoding.lower().startswith(("utf", "ascii")):
-            notes.append(f"{path} was read as {encoding}. If its letters look wrong, set dataset.encoding.")
-    if _is_plain(path, encoding):
+    """A file with the text of `path` in UTF-8 with plain line ends: itself, or else a temporary copy."""
+    encoding = encoding or _detect_encoding(path, notes)
+    is_utf8 = encoding.lower() in ("utf-8", "utf8") and path.suffix.lower() != ".gz"
+    if is_utf8 and not any("\r" in chunk for chunk in _chunks(path, encoding, newline="\n")):
         yield path.absolute()
         return
+    # DuckDB needs a download for most encodings, and takes mixed line ends only if it may cut long rows.
     with tempfile.TemporaryDirectory(prefix="outfold-") as folder:
-        copy = Path(folder, "table.csv")
-        with copy.open("wb") as out:
-            for number, chunk in enumerate(_decoded(path, encoding, newline=None)):
+        with (copy := Path(folder, "table.csv")).open("wb") as file:
+            for chunk in _chunks(path, encoding, newline=None):
                 try:
-                    out.write((chunk if number else chunk.removeprefix("\ufeff")).encode())
-                    out.flush()
+                    file.write(chunk.encode())
+                    file.flush()
                 except OSError as error:
                     raise UserError(
                         f"{path} needs a temporary copy in {folder}: {error.strerror}. "
@@ -40,40 +34,36 @@ def as_utf8(path: Path, encoding: str | None, notes: list[str]) -> Iterator[Path
         yield copy
 
 
-def _is_gzip(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
+def _open(path: Path, encoding: str, newline: str | None) -> IO[str]:
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, "rt", encoding=encoding, newline=newline)
+    return path.open(encoding=encoding, newline=newline)
 
 
-def _open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
-    return gzip.open(path) if _is_gzip(path) else path.open("rb")
-
-
-def _encoding_of(path: Path) -> str:
-    """chardet's verdict on the lines that are not ASCII, wherever in the file they are."""
-    sample = b""
-    with _open_bytes(path) as file:
-        chunk = file.read(_CHUNK)
-        if chunk[:100].count(0) > 2 or chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            sample, chunk = chunk, b""  # wide characters cannot be cut into lines as bytes
-        while chunk and len(sample) < _SAMPLE:
-            if not chunk.isascii():
-                lines = (chunk + file.readline(_CHUNK)).splitlines(keepends=True)
-                sample += b"".join(line for line in lines if not line.isascii())
-            chunk = file.read(_CHUNK)
-    if not sample:
-        return "utf-8"
+def _detect_encoding(path: Path, notes: list[str]) -> str:
     import chardet
 
-    found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
-    if found["encoding"] is None:
+    detector = chardet.UniversalDetector(encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
+    with _open(path, "latin-1", newline="") as file:  # one character a byte
+        # chardet weighs only the start of its input, and takes a late line of GBK for cp1252. So it gets
+        # no lines of ASCII, except in UTF-16, which it knows by their zeros.
+        is_utf16 = "\0" in file.read(100)
+        file.seek(0)
+        for line in file if is_utf16 else itertools.filterfalse(str.isascii, file):
+            detector.feed(line.encode("latin-1"))
+            if detector.done:
+                break
+    if (encoding := detector.close()["encoding"]) is None:
         raise UserError(f"{path} is not text. Give it the ending of its format, or set dataset.encoding.")
-    return found["encoding"]
+    if not encoding.lower().startswith("utf"):
+        notes.append(f"{path} was read as {encoding}. If its letters look wrong, set dataset.encoding.")
+    return encoding
 
 
-def _decoded(path: Path, encoding: str, newline: str | None) -> Iterator[str]:
+def _chunks(path: Path, encoding: str, newline: str | None) -> Iterator[str]:
     try:
-        with _open_bytes(path) as file, io.TextIOWrapper(file, encoding, newline=newline) as text:
-            while chunk := text.read(_CHUNK):
+        with _open(path, encoding, newline) as file:
+            while chunk := file.read(1 << 20):
                 yield chunk
     except LookupError:
         raise UserError(
@@ -81,9 +71,3 @@ def _decoded(path: Path, encoding: str, newline: str | None) -> Iterator[str]:
         ) from None
     except UnicodeError as error:
         raise UserError(f"{path} is not {encoding} throughout ({error}). Set dataset.encoding.") from None
-
-
-def _is_plain(path: Path, encoding: str) -> bool:
-    if _is_gzip(path) or encoding.lower() not in ("utf-8", "utf8"):
-        return False
-    return not any("\r" in chunk or chunk[0] == "\ufeff" for chunk in _decoded(path, encoding, newline="\n"))

@@ -1,15 +1,15 @@
 """Delimited text as columns of strings, split by DuckDB.
 
-DuckDB is told the layout. Its own sniffer takes the rows above a ragged one for titles and drops them,
-and splits `1,5;2,5` at the commas.
+DuckDB is told the layout, since its sniffer drops the rows above a ragged one and splits `1,5;2,5` at
+the commas. Arrow's reader can neither fill a short row nor report an unclosed quote.
 """
 
 import csv
 import glob
 import itertools
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,42 +24,68 @@ from outfold.errors import UserError
 _SEPARATORS = "\t;|,"  # in a tie the comma loses, since numbers and names hold commas too
 _ONE_COLUMN = "\x1f"
 _OPEN_QUOTE = 'has a quote that is not closed. Close it, and write a quote inside a value as "".'
+# A row's cells, then its flaw. In a table of three columns or more, words with no separator are a remark.
+_CELLS_AND_FLAW = r"""
+    nullif(columns(*), ''),
+    case
+        when {last} is not null then null
+        when {width} > 2 and {second} is null and regexp_matches(c0, '[^-+\d\s.,:/]') then 'remark'
+        when regexp_matches(concat({names}), '[^\s\pZ]') then 'short'
+        when {second} is null and c0 != '' then 'spaces'
+    end
+"""
 
 
 @dataclass(frozen=True)
 class TextFile:
     """Where a file's text lies as UTF-8, and the layout of its table."""
 
-    source: str
+    source: str  # the user's path, for messages
     path: Path
     separator: str
     header: list[str]
     rows_above: int  # the header included
     lines_below: int
     empty_lines: int
-    has_breaks: bool
+    has_breaks: bool  # whether a quoted cell may hold a line break
 
 
-def _split(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
-    """Each row, with the number of lines up to its end."""
+@contextmanager
+def open_text(path: Path, options: ReadOptions, notes: list[str]) -> Iterator[TextFile]:
+    """Finds the separator and the header of `path` from its first lines, unless `options` give them."""
+    with decoding.as_utf8(path, options.encoding, notes) as utf8, utf8.open(encoding="utf-8-sig") as file:
+        head = list(itertools.islice(file, layout.HEAD_ROWS))
+        separator = _told_separator(options.separator) if options.separator else _find_separator(head)
+        rows, line_ends = _split(head, separator)
+        header, above = layout.read_header(rows, options.header, str(path), notes)
+        if not any(cell.strip() for row in rows[above:] for cell in row[len(header) :]):
+            # The rows may end in a separator where the header does not.
+            header += [""] * (layout.usual_width(rows[above:])[0] - len(header))
+        counts = _count_lines(itertools.chain(head[line_ends[above] :], file))
+        yield TextFile(str(path), utf8, separator, header, above, *counts)
+
+
+def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The rows, and the number of lines that the first 0, 1, 2, ... of them take."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
-    try:
+    rows, line_ends = [], [0]
+    with suppress(csv.Error):  # a cell over the module's limit; the rows so far will do
         for row in reader:
-            yield row, reader.line_num
-    except csv.Error:  # a cell over the module's limit; the rows so far will do
-        return
+            rows.append(row)
+            line_ends.append(reader.line_num)
+    return rows, line_ends
 
 
 def _find_separator(lines: list[str]) -> str:
     """The separator that gives the largest share of the rows the same width."""
     best, most = _ONE_COLUMN, 0.0
     for separator in _SEPARATORS:
-        rows = [row for row, _ in _split(lines, separator)]
+        rows, _ = _split(lines, separator)
         width, count = layout.usual_width(rows)
         if width > 1 and count / len(rows) > most:
             start = layout.find_header(rows)
             # One column of 1,5 under its name is not two columns under a title.
-            if not (start and width == 2 and len(layout.figures(rows[start])) == 2):
+            if not (start and width == 2 and len(layout.numeric_cells(rows[start])) == 2):
                 best, most = separator, count / len(rows)
     return best
 
@@ -71,54 +97,35 @@ def _told_separator(separator: str) -> str:
     return separator
 
 
-@contextmanager
-def open_text(path: Path, options: ReadOptions, notes: list[str]) -> Iterator[TextFile]:
-    with decoding.as_utf8(path, options.encoding, notes) as plain:
-        with plain.open(encoding="utf-8") as file:
-            head = list(itertools.islice(file, layout.HEAD_ROWS))
-        separator = _told_separator(options.separator) if options.separator else _find_separator(head)
-        split = list(_split(head, separator))
-        rows = [row for row, _ in split]
-        header, above = layout.read_header(rows, options.header, str(path), notes)
-        width = layout.usual_width(rows[above:])[0]
-        if not any(cell.strip() for row in rows[above:] for cell in row[len(header) :]):
-            header = header + [""] * (width - len(header))  # the rows end in a separator, the header does not
-        counts = _count_lines(plain, after=split[above - 1][1] if above else 0)
-        yield TextFile(str(path), plain, separator, header, above, *counts)
-
-
-def _count_lines(path: Path, after: int) -> tuple[int, int, bool]:
-    """The number of lines, the number of empty ones, and whether a quoted cell may hold a line break."""
-    lines, empty, has_breaks = 0, 0, False
-    with path.open("rb") as file:
-        for line in itertools.islice(file, after, None):
-            lines, empty, has_breaks = (
-                lines + 1,
-                empty + (line == b"\n"),
-                has_breaks or line.count(b'"') % 2 == 1,
-            )
-    return lines, empty, has_breaks
+def _count_lines(lines: Iterable[str]) -> tuple[int, int, bool]:
+    """The number of lines, the number of empty ones, and whether any but the last may leave a quote open."""
+    total = empty = first_open = 0
+    for total, line in enumerate(lines, start=1):
+        if line == "\n":
+            empty += 1
+        elif not first_open and '"' in line and line.count('"') % 2:
+            first_open = total
+    return total, empty, 0 < first_open < total
 
 
 def text_tables(file: TextFile, rows: int, keep_empty: bool, notes: list[str]) -> Iterator[pa.Table]:
-    """The rows below the header. Every line is accounted for, since DuckDB skips some in silence."""
+    """The rows below the header, as at least one table of strings with at most `rows` rows each.
+
+    Remarks are left out, and short rows are filled with nulls. Every line is accounted for, since DuckDB
+    passes over empty lines in silence, and its serial reader over all that follows an unclosed quote.
+    """
     lines_left, padded, remarks = file.lines_below, 0, list[str]()
     yield pa.table([pa.array([], pa.string())] * len(file.header), file.header)
     for batch in _batches(file, rows):
-        *columns, is_short, is_lone = batch.columns
+        *columns, flaws = batch.columns
         table = pa.table(columns, file.header)
         lines_left -= len(table) + (sum(map(_line_breaks, columns)) if file.has_breaks else 0)
-        if is_short.true_count:
-            # In a wider table, words with no separator are a comment or a footer.
-            has_words = pc.match_substring_regex(columns[0], r"[^-+\d\s.,:/]").fill_null(False)
-            is_remark = pc.and_(has_words, pc.and_(is_lone, len(columns) > 2))
-            remarks += columns[0].filter(is_remark).to_pylist()
-            short = table.filter(pc.and_not(is_short, is_remark))
-            padded += len(short) - len(layout.empty_rows(short))
-            if keep_empty:  # a line of spaces is still no row, as an empty line is none
-                is_spaces = pc.utf8_is_space(columns[0]).fill_null(False)
-                is_remark = pc.or_(is_remark, pc.and_(is_lone, is_spaces))
-            table = table.filter(pc.invert(is_remark))
+        if flaws.null_count < len(flaws):
+            remarks += columns[0].filter(pc.equal(flaws, "remark")).to_pylist()
+            padded += pc.equal(flaws, "short").true_count
+            # Where rows of empty cells are kept, a line of spaces is still no row, as an empty line is none.
+            skipped = pa.array(["remark", "spaces"] if keep_empty else ["remark"])
+            table = table.filter(pc.invert(pc.is_in(flaws, skipped)))
         yield table
     if lines_left > file.empty_lines:
         raise UserError(
@@ -130,14 +137,13 @@ def text_tables(file: TextFile, rows: int, keep_empty: bool, notes: list[str]) -
 
 
 def _batches(file: TextFile, rows: int) -> Iterator[pa.RecordBatch]:
-    """The cells of each row, then whether it lacks the last one, and whether it has only the first."""
+    """DuckDB's reading of the file, in the columns of `_CELLS_AND_FLAW`."""
     import duckdb
 
     names = [f"c{position}" for position in range(len(file.header))]
-    selected = [f"nullif({name}, '')" for name in names] + [
-        f"{names[-1]} is null",
-        f"{names[:2][-1]} is null",
-    ]
+    selected = _CELLS_AND_FLAW.format(
+        names=", ".join(names), width=len(names), second=names[:2][-1], last=names[-1]
+    )
     config: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     config |= {"threads": 1, "temp_directory": ""}
     if file.has_breaks:  # the serial reader keeps what it has read until it meets a limit
@@ -162,7 +168,7 @@ def _batches(file: TextFile, rows: int) -> Iterator[pa.RecordBatch]:
                 max_line_size=2_000_000,
                 hive_partitioning=False,
             )
-            yield from relation.project(", ".join(selected)).to_arrow_reader(rows)
+            yield from relation.project(selected).to_arrow_reader(rows)
     except (duckdb.Error, OSError) as error:  # Arrow passes on DuckDB's errors as OSError
         raise UserError(_explain(str(error), file)) from None
 
@@ -172,6 +178,7 @@ def _line_breaks(column: pa.Array) -> int:
 
 
 def _explain(error: str, file: TextFile) -> str:
+    """DuckDB's error as a message that names the fix."""
     found = re.search(r"Line: (\d+)\s+Original Line: ?(.*)", error)
     if not found:
         return f"{file.source} cannot be read as a table: {error.splitlines()[0]}"

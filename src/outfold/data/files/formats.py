@@ -54,8 +54,8 @@ class ColumnFormat:
     """How a column was read. A saved model keeps it, to read new files the same way."""
 
     kind: Kind
-    decimal: str | None = None
-    date_format: str | None = None
+    decimal: str | None = None  # of numbers, where known
+    date_format: str | None = None  # of dates: a strptime format, or just the order of day and month
     declared: bool = False  # text by the user's word, so NA is a value (Namibia) and not a blank
     as_written: bool = False  # it names groups or series, so its kind is whichever changes no cell
     zone: str | None = None  # of dates; without one, a date with an offset becomes UTC and loses it

@@ -42,6 +42,7 @@ def settle_names(
 
 
 def check_repeats(names: Sequence[str], source: str) -> None:
+    """Raises if a name occurs twice."""
     if len(set(names)) < len(names):
         name, count = Counter(names).most_common(1)[0]
         raise UserError(

@@ -14,7 +14,7 @@ from outfold.data.files.headers import NO_HEADER
 from outfold.errors import UserError
 
 HEAD_ROWS = 200
-_FIGURE = re.compile(r"[-+(]?[\d.,][-+\d.,/: eE%)]*")
+_NUMERIC = re.compile(r"[-+(]?[\d.,][-+\d.,/: eE%)]*")
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计|合計|итого):?")
 
 
@@ -22,8 +22,9 @@ def _filled(row: Sequence[str]) -> list[str]:
     return [cell.strip() for cell in row if cell.strip()]
 
 
-def figures(row: Sequence[str]) -> list[str]:
-    return [cell for cell in _filled(row) if _FIGURE.fullmatch(cell)]
+def numeric_cells(row: Sequence[str]) -> list[str]:
+    """The row's cells that look like numbers or dates."""
+    return [cell for cell in _filled(row) if _NUMERIC.fullmatch(cell)]
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
@@ -45,7 +46,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
             return position
         wider = next(later for later, n in zip(rows[position:], counts[position:], strict=True) if n > count)
         is_narrow = len(row) < width or count <= max(2, full // 2)
-        if count > 1 and (figures(wider) or not is_narrow):
+        if count > 1 and (numeric_cells(wider) or not is_narrow):
             return position
     return 0
 
@@ -71,7 +72,7 @@ def read_header(
 
 
 def _is_word(cell: str) -> bool:
-    return not _FIGURE.fullmatch(cell) and not re.match(BLANK, cell)
+    return not _NUMERIC.fullmatch(cell) and not re.match(BLANK, cell)
 
 
 def _stacked_header(rows: Sequence[Sequence[str]]) -> tuple[list[str], int] | None:
@@ -105,9 +106,9 @@ def _check_header(
     below = [row for row in below if len(row) == len(header) and row != header]
     words = {at: cell.strip() for at, cell in enumerate(header) if _is_word(cell.strip())}
     columns = {at: [row[at].strip() for row in below] for at in words}
-    if any(figures(column) and not any(map(_is_word, column)) for column in columns.values()):
+    if any(numeric_cells(column) and not any(map(_is_word, column)) for column in columns.values()):
         return  # a name above numbers
-    recurring, numbers = [word in columns[at] for at, word in words.items()], figures(header)
+    recurring, numbers = [word in columns[at] for at, word in words.items()], numeric_cells(header)
     if not numbers and not any(recurring):
         return
     # Years, wavelengths and pandas' 0, 1, 2 are names too.
@@ -121,6 +122,7 @@ def _check_header(
 
 
 def note_rows(notes: list[str], source: str, count: int, what: str, example: str = "") -> None:
+    """Adds a note such as "t.csv: 2 rows `what` ('`example`').", unless `count` is zero."""
     if count > 0:
         shown = f" ('{example[:60]}')" if example else ""
         notes.append(f"{source}: {count:,} row{'' if count == 1 else 's'} {what}{shown}.")
@@ -138,6 +140,7 @@ def _rows_equal(table: pa.Table, cells: Iterable[str]) -> np.ndarray:
 
 
 def empty_rows(table: pa.Table) -> np.ndarray:
+    """The positions of the rows that hold nothing but padding."""
     return _rows_equal(table, [""] * table.num_columns)
 
 
@@ -159,7 +162,7 @@ def data_rows(
     for table in tables:
         blank = np.zeros(0, np.int64) if keep_empty else empty_rows(table)
         headers = _rows_equal(table, table.column_names)
-        if figures(table.column_names) or table.num_columns == 1:  # such a header may equal a true row
+        if numeric_cells(table.column_names) or table.num_columns == 1:  # such a header may equal a true row
             headers = headers[:0]
         if len(blank) or len(headers):
             table = table.take(np.delete(np.arange(len(table)), np.concatenate([blank, headers])))

@@ -1,4 +1,7 @@
-"""Numbers as people spell them."""
+"""Numbers as people spell them. Each spelling is rewritten to a plain one, which Arrow casts.
+
+DuckDB's `thousands` option is no substitute: it reads 1,5 as 15.
+"""
 
 import pyarrow as pa
 import pyarrow.compute as pc

@@ -17,10 +17,10 @@ from outfold.data.files.sources import Piece, file_tables, find_files, join, unc
 from outfold.errors import UserError
 
 _FRAME = "The DataFrame"
-_NUMBER, _BOOLEAN, _DATE = ColumnFormat("number"), ColumnFormat("boolean"), ColumnFormat("date")
 _TEXT = ColumnFormat("text")
-_READY = {np.dtype(code): _NUMBER for code in "bhilqBHILQfd"}
-_READY |= {np.dtype(bool): _BOOLEAN, np.dtype("datetime64[ns]"): _DATE}
+# The types in which a DataFrame's column needs no reading.
+_READY = {np.dtype(code): ColumnFormat("number") for code in "bhilqBHILQfd"}
+_READY |= {np.dtype(bool): ColumnFormat("boolean"), np.dtype("datetime64[ns]"): ColumnFormat("date")}
 
 
 def read_table(
@@ -31,14 +31,22 @@ def read_table(
     skip: Sequence[str] = (),
     as_written: Sequence[str] = (),
 ) -> Loaded:
-    """All of `source`. Text comes as Python strings in `object` columns, with None for a blank.
+    """Reads all of a table. docs/files.md lists the formats and spellings.
 
-    `like` is the formats from training: those columns are read as they were then. Columns in `verbatim`
-    or `skip`, or outside `like`, come back as they are in the source. Those in `as_written` hold names:
-    they are text unless whole numbers or dates would be written the same. Numeric columns share memory
-    with the source and may be read-only: replace a column, never write into it.
+    Args:
+        source: A file, a glob or a DataFrame.
+        options: The `dataset.*` keys that settle what a file leaves open.
+        like: The formats from training. Those columns are read as they were then, and no others are typed.
+        verbatim: Columns to pass on as they are in the source, such as the id.
+        skip: Columns that will not be used. They are passed on too, and may be repeated or missing.
+        as_written: Columns of names, which are text unless whole numbers or dates would be written the same.
+
+    Returns:
+        The rows, each column's format, and notes for the user. Text comes as Python strings in `object`
+        columns, with None for a blank. Numeric columns share memory with the source and may be read-only:
+        replace a column, never write into it.
     """
-    reader = ColumnReader(options, like, verbatim, skip, [], as_written)
+    reader = ColumnReader(options, like, verbatim, skip, as_written)
     if isinstance(source, pd.DataFrame):
         return _read_frame(source, reader)
     with unchanged(files := find_files(source)):
@@ -54,19 +62,22 @@ def read_batches(
     rows: int,
     skip: Sequence[str] = (),
 ) -> Iterator[Loaded]:
-    """What `read_table` gives, in at least one piece of at most `rows` rows. Each note comes once."""
+    """What `read_table` gives, in at least one batch of at most `rows` rows. Each note comes once.
+
+    With `like`, Parquet and delimited text are streamed. Anything else is read whole and then cut.
+    """
     if like is None or isinstance(source, pd.DataFrame):  # without `like`, a kind depends on every row
         yield from _cut(read_table(source, options, like, verbatim, skip), rows)
         return
     files = find_files(source)
-    reader = ColumnReader(options, like, verbatim, skip, [], (), lambda: _pieces(files, reader, rows, []))
-    start, said = 0, set[str]()
+    reader = ColumnReader(options, like, verbatim, skip, all_pieces=lambda: _pieces(files, reader, rows, []))
+    start, noted = 0, set[str]()
     with unchanged(files):
         for piece in _pieces(files, reader, rows, reader.notes):
             loaded = _load(piece, reader, start)
             if piece.length:
-                yield from _cut(replace(loaded, notes=[n for n in loaded.notes if n not in said]), rows)
-                start, said = start + piece.length, set(loaded.notes)
+                yield from _cut(replace(loaded, notes=[n for n in loaded.notes if n not in noted]), rows)
+                start, noted = start + piece.length, set(loaded.notes)
     if not start:
         yield loaded
 
@@ -76,24 +87,17 @@ def _cut(loaded: Loaded, rows: int) -> Iterator[Loaded]:
         yield Loaded(loaded.frame.iloc[start : start + rows], loaded.formats, [] if start else loaded.notes)
 
 
-def _known(reader: ColumnReader) -> dict[str, None]:
-    named = (reader.verbatim, reader.options.text, reader.options.coerce, reader.skip, reader.as_written)
-    return dict.fromkeys([*(reader.like or ()), *(name for names in named for name in names)])
-
-
-def _usable(names: list[str], reader: ColumnReader, source: str) -> dict[str, int]:
+def _positions(names: list[str], reader: ColumnReader, source: str) -> dict[str, int]:
     """Each column's position. A repeated name is an error, unless nothing will look at it."""
     positions = dict(zip(names, range(len(names)), strict=True))
     if len(positions) < len(names):
-        check_repeats(
-            [name for name in names if name in reader.verbatim or not reader.is_untyped(name)], source
-        )
+        check_repeats([name for name in names if reader.is_needed(name)], source)
     return positions
 
 
 def _pieces(files: list[Path], reader: ColumnReader, rows: int | None, notes: list[str]) -> Iterator[Piece]:
     """The files' rows under settled names. Every file must have the columns of the first."""
-    known, options = _known(reader), reader.options
+    known, options = reader.known_names, reader.options
     if reader.like is not None and options.header is None:  # training has settled it
         options = replace(options, header=True)
     first: list[str] = []
@@ -102,7 +106,7 @@ def _pieces(files: list[Path], reader: ColumnReader, rows: int | None, notes: li
         for table, separator in file_tables(path, options, rows, notes):
             if not start:
                 names = settle_names(table.column_names, reader.options.rename, known | dict.fromkeys(first))
-                positions = _usable(names, reader, str(path))
+                positions = _positions(names, reader, str(path))
                 first = first or list(positions)
                 _check_same_columns(first, files[0], list(positions), path, reader)
             columns = {
@@ -119,10 +123,15 @@ def _pieces(files: list[Path], reader: ColumnReader, rows: int | None, notes: li
 def _check_same_columns(
     first: list[str], first_path: Path, names: list[str], path: Path, reader: ColumnReader
 ) -> None:
+    """Raises if a column that is needed is in only one of the two files."""
+
     def only_in(these: list[str], those: list[str]) -> list[str]:
         spare = set(these).difference(those)
-        needed = (name for name in these if name in reader.verbatim or not reader.is_untyped(name))
-        return [name for name in needed if name in spare and not name.startswith(UNNAMED)]
+        return [
+            name
+            for name in these
+            if name in spare and reader.is_needed(name) and not name.startswith(UNNAMED)
+        ]
 
     old, new = only_in(first, names), only_in(names, first)
     if old or new:
@@ -133,7 +142,8 @@ def _check_same_columns(
 
 
 def _load(piece: Piece, reader: ColumnReader, start: int) -> Loaded:
-    known = _known(reader)
+    """The piece as a typed frame, whose index counts from `start`."""
+    known = reader.known_names
     for name in [name for name in piece.columns if name.startswith(UNNAMED) and name not in known]:
         if len(layout.empty_rows(pa.table({name: piece.columns[name]}))) == piece.length:
             del piece.columns[name]  # left by a separator at the end of each line
@@ -145,27 +155,22 @@ def _load(piece: Piece, reader: ColumnReader, start: int) -> Loaded:
 
 
 def _read_frame(source: pd.DataFrame, reader: ColumnReader) -> Loaded:
-    """Only the columns that are not yet of their final type are touched."""
+    """`read_table` for a DataFrame. Only the columns that are not yet of their final type are copied."""
     if levels := [name for name in source.index.names if name is not None and name not in source.columns]:
         source = source.reset_index(levels)  # a named index is a column, as it is in a saved file
     header = source.columns.tolist()
-    names = settle_names([str(name) for name in header], reader.options.rename, _known(reader))
-    positions = _usable(names, reader, _FRAME)
+    names = settle_names([str(name) for name in header], reader.options.rename, reader.known_names)
+    positions = _positions(names, reader, _FRAME)
     frame = (
         source.copy(deep=False) if len(positions) == len(names) else source.iloc[:, list(positions.values())]
     )
     frame.index = pd.RangeIndex(len(frame))
     if header != list(positions):
         frame.columns = pd.Index(list(positions))
-    formats, pending = {}, {}
-    like, options = reader.like or {}, reader.options
+    formats, pending, like = {}, {}, reader.like or {}
     for name, dtype in zip(positions, frame.dtypes.tolist(), strict=True):
-        ready = _READY.get(dtype)
-        formats[name] = wanted = like.get(name) or ready or _TEXT
-        is_open = not like and (name in options.text or (options.date_format and dtype.kind in "iu"))
-        is_open = is_open or bool(ready is _DATE and (options.timezone or wanted.zone))
-        is_open = is_open or name in reader.as_written
-        if (ready is None or ready.kind != wanted.kind or is_open) and not reader.is_untyped(name):
+        formats[name] = like.get(name) or _READY.get(dtype, _TEXT)
+        if not (_is_ready(name, dtype, formats[name], reader) or reader.is_untyped(name)):
             pending[name] = to_arrow(frame[name])
     if pending:
         values, found = reader.read(Piece(pending, len(frame), [(0, _FRAME)]))
@@ -173,3 +178,14 @@ def _read_frame(source: pd.DataFrame, reader: ColumnReader) -> Loaded:
         for name, column in values.items():
             frame[name] = column
     return Loaded(frame, formats, list(dict.fromkeys(reader.notes)))
+
+
+def _is_ready(name: str, dtype: np.dtype, wanted: ColumnFormat, reader: ColumnReader) -> bool:
+    """Whether a DataFrame's column is of the kind `wanted`, and no option may change it."""
+    ready, options = _READY.get(dtype), reader.options
+    if ready is None or ready.kind != wanted.kind or name in reader.as_written:
+        return False
+    if ready.kind == "date" and (options.timezone or wanted.zone):
+        return False
+    may_be_date = options.date_format and dtype.kind in "iu"
+    return bool(reader.like) or not (name in options.text or may_be_date)

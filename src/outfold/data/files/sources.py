@@ -27,19 +27,21 @@ class Piece:
 
     columns: dict[str, pa.Array | pa.ChunkedArray]
     length: int
-    origins: list[tuple[int, str]]  # where each file's first row lies, counted from this piece's
-    separator: str | None = None
+    origins: list[tuple[int, str]]  # each file's first row, counted from this piece's first, and its path
+    separator: str | None = None  # of delimited text
 
     @property
     def source(self) -> str:
         return self.origins[0][1]
 
     def place(self, row: int) -> str:
+        """The file and the row in it, for a message about this piece's `row`."""
         start, source = next(origin for origin in reversed(self.origins) if origin[0] <= row)
         return f"{source}, data row {row - start + 1}"
 
 
 def find_files(source: str | Path) -> list[Path]:
+    """The file that `source` names, or those that it matches as a glob, in natural order."""
     path = Path(source).expanduser()
     if path.is_dir():
         raise UserError(
@@ -85,10 +87,12 @@ def file_tables(
     """At least one table, each with the file's separator. With `rows`, they are of about that length."""
     ending = path.suffix.lower()
     try:
-        if ending in (".parquet", ".pq", ".feather", ".arrow"):
-            for table in _parquet(path, rows) if ending in (".parquet", ".pq") else _feather(path):
-                named = [i for i, name in enumerate(table.column_names) if not _PANDAS_INDEX.fullmatch(name)]
-                yield table.select(named), None
+        if ending in (".parquet", ".pq"):
+            for table in _parquet(path, rows):
+                yield _without_row_numbers(table), None
+        elif ending in (".feather", ".arrow"):
+            with pa.ipc.open_file(path) as feather:
+                yield _without_row_numbers(feather.read_all()), None
         elif ending in (".xlsx", ".xlsm", ".xls", ".ods"):
             sheet = _sheet(path, options, notes)
             for table in layout.data_rows([sheet], options.keep_empty_rows, str(path), notes):
@@ -120,12 +124,13 @@ def _parquet(path: Path, rows: int | None) -> Iterator[pa.Table]:
             yield from (pa.table(batch) for batch in file.iter_batches(rows))
 
 
-def _feather(path: Path) -> Iterator[pa.Table]:
-    with pa.ipc.open_file(path) as file:
-        yield file.read_all()
+def _without_row_numbers(table: pa.Table) -> pa.Table:
+    """Drops the column in which pandas saves an index that has no name."""
+    return table.drop_columns(list(filter(_PANDAS_INDEX.fullmatch, table.column_names)))
 
 
 def _sheet(path: Path, options: ReadOptions, notes: list[str]) -> pa.Table:
+    """The rows below the header of `dataset.sheet`, or else of the workbook's largest sheet."""
     from python_calamine import CalamineError
 
     name = options.sheet
@@ -164,6 +169,7 @@ def join(pieces: Sequence[Piece]) -> Piece:
 
 
 def _stack(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """One column from its parts in several files, whose types may differ."""
     types = {part.type for part in parts if part.null_count < len(part)} or {parts[0].type}
     if len(types) > 1 and all(map(pa.types.is_floating, types)):
         types = {pa.float64()}
