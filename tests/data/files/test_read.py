@@ -62,7 +62,6 @@ SAME_TABLE = {
     "cr": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2).rstrip(),
     "bom": "\ufeff" + CLEAN,
-    "bom before a quoted title": '\ufeff"Sales\nby day"\n' + CLEAN,
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 with no bom": ("\n" + CLEAN).encode("utf-16-le"),
     "cp1252": CLEAN.encode("cp1252"),
@@ -119,8 +118,8 @@ def test_every_format_gives_the_same_table(save, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
 def test_a_byte_order_mark_is_no_part_of_the_first_cell(save, encoding):
-    path = save('\ufeff"x,y",1\nz,2\n'.encode(encoding))
-    assert read_table(path, ReadOptions(encoding, header=False)).frame["column_1"].tolist() == ["x,y", "z"]
+    path = save('\ufeff"x\ny",n\nz,2\n'.encode(encoding))
+    assert read_table(path, ReadOptions(encoding)).frame.to_dict("list") == {"x\ny": ["z"], "n": [2]}
 
 
 def test_an_encoding_is_found_from_a_late_line_and_can_be_overruled(save):

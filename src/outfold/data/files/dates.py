@@ -1,6 +1,6 @@
 """Dates as people spell them. Each spelling is rewritten to ISO 8601, which pandas parses.
 
-Arrow's strptime takes 30 February for 1 March, and both it and DuckDB's take 1/2/24 for the year 24.
+Not by strptime: Arrow's reads 30 February as 1 March, and DuckDB's %Y reads 1/2/24 as the year 24.
 """
 
 from datetime import datetime

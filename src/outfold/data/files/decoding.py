@@ -10,21 +10,24 @@ from typing import IO
 
 from outfold.errors import UserError
 
+_BOM = "\ufeff"
+
 
 @contextmanager
 def as_utf8(path: Path, encoding: str | None, notes: list[str]) -> Iterator[Path]:
-    """A file with the text of `path` in UTF-8 with plain line ends: itself, or else a temporary copy."""
+    """A file with the text of `path` in plain UTF-8 with \\n line ends: itself, or a temporary copy."""
     encoding = encoding or _detect_encoding(path, notes)
     is_utf8 = encoding.lower() in ("utf-8", "utf8") and path.suffix.lower() != ".gz"
-    if is_utf8 and not any("\r" in chunk for chunk in _chunks(path, encoding, newline="\n")):
+    if is_utf8 and not any("\r" in chunk or _BOM in chunk for chunk in _chunks(path, encoding, newline="\n")):
         yield path.absolute()
         return
-    # DuckDB needs a download for most encodings, and takes mixed line ends only if it may cut long rows.
+    # DuckDB needs a download for most encodings, takes mixed line ends only if it may cut long rows,
+    # and miscounts the rows to skip when a quote follows a byte order mark.
     with tempfile.TemporaryDirectory(prefix="outfold-") as folder:
         with (copy := Path(folder, "table.csv")).open("wb") as file:
-            for chunk in _chunks(path, encoding, newline=None):
+            for number, chunk in enumerate(_chunks(path, encoding, newline=None)):
                 try:
-                    file.write(chunk.encode())
+                    file.write((chunk if number else chunk.removeprefix(_BOM)).encode())
                     file.flush()
                 except OSError as error:
                     raise UserError(
@@ -41,18 +44,20 @@ def _open(path: Path, encoding: str, newline: str | None) -> IO[str]:
 
 
 def _detect_encoding(path: Path, notes: list[str]) -> str:
-    import chardet
-
-    detector = chardet.UniversalDetector(encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
     with _open(path, "latin-1", newline="") as file:  # one character a byte
         # chardet weighs only the start of its input, and takes a late line of GBK for cp1252. So it gets
         # no lines of ASCII, except in UTF-16, which it knows by their zeros.
         is_utf16 = "\0" in file.read(100)
         file.seek(0)
-        for line in file if is_utf16 else itertools.filterfalse(str.isascii, file):
+        lines = file if is_utf16 else itertools.filterfalse(str.isascii, file)
+        if not (line := next(lines, "")):
+            return "utf-8"
+        from chardet import EncodingEra, UniversalDetector
+
+        detector = UniversalDetector(encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True)
+        while line and not detector.done:
             detector.feed(line.encode("latin-1"))
-            if detector.done:
-                break
+            line = next(lines, "")
     if (encoding := detector.close()["encoding"]) is None:
         raise UserError(f"{path} is not text. Give it the ending of its format, or set dataset.encoding.")
     if not encoding.lower().startswith("utf"):

@@ -53,7 +53,7 @@ class TextFile:
 @contextmanager
 def open_text(path: Path, options: ReadOptions, notes: list[str]) -> Iterator[TextFile]:
     """Finds the separator and the header of `path` from its first lines, unless `options` give them."""
-    with decoding.as_utf8(path, options.encoding, notes) as utf8, utf8.open(encoding="utf-8-sig") as file:
+    with decoding.as_utf8(path, options.encoding, notes) as utf8, utf8.open(encoding="utf-8") as file:
         head = list(itertools.islice(file, layout.HEAD_ROWS))
         separator = _told_separator(options.separator) if options.separator else _find_separator(head)
         rows, line_ends = _split(head, separator)
