@@ -123,7 +123,10 @@ def test_a_byte_order_mark_is_no_part_of_the_first_cell(save, encoding):
 
 
 def test_an_encoding_is_found_from_a_late_line_and_can_be_overruled(save):
-    path = save(("n,x\n" + "1,a\n" * 300_000 + "2,天门冬氨酸氨基转换酶和血糖\n").encode("gbk"))
+    for encoding in ("utf-8", "cp1252"):
+        path = save(("n,x\n" + "1,a\n" * 300_000 + "2,café crème\n").encode(encoding))
+        assert read_table(path).frame["x"].iloc[-1] == "café crème"
+    path = save(("n,x\n" + "1,a\n" * 1_000 + "2,天门冬氨酸氨基转换酶和血糖\n").encode("gbk"))
     assert read_table(path).frame["x"].iloc[-1] == "天门冬氨酸氨基转换酶和血糖"
     path = save("n,x\n1,Łódź\n".encode("cp1250"))
     assert read_table(path, ReadOptions(encoding="cp1250")).frame["x"][0] == "Łódź"

@@ -1,7 +1,6 @@
 """Bytes to text: chardet names the encoding, and Python decodes it."""
 
 import gzip
-import itertools
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import IO
 from outfold.errors import UserError
 
 _BOM = "\ufeff"
+_MOST_BYTES = 32 << 20  # for chardet, which holds them all at once; `predict` must stay flat in memory
 
 
 @contextmanager
@@ -44,25 +44,20 @@ def _open(path: Path, encoding: str, newline: str | None) -> IO[str]:
 
 
 def _detect_encoding(path: Path, notes: list[str]) -> str:
-    with _open(path, "latin-1", newline="") as file:  # one character a byte
-        # chardet weighs only the start of its input, and takes a late line of GBK for cp1252. So it gets
-        # no lines of ASCII, except in UTF-16, which it knows by their zeros.
-        is_utf16 = "\0" in file.read(100)
-        file.seek(0)
-        lines = file if is_utf16 else itertools.filterfalse(str.isascii, file)
-        if not (line := next(lines, "")):
-            return "utf-8"
-        from chardet import EncodingEra, UniversalDetector
+    import chardet
 
-        detector = UniversalDetector(encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True)
-        while line and not detector.done:
-            detector.feed(line.encode("latin-1"))
-            line = next(lines, "")
-    if (encoding := detector.close()["encoding"]) is None:
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        found = chardet.detect(
+            file.read(_MOST_BYTES),
+            max_bytes=_MOST_BYTES,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            prefer_superset=False,
+        )
+    if (encoding := found["encoding"]) is None:
         raise UserError(f"{path} is not text. Give it the ending of its format, or set dataset.encoding.")
-    if not encoding.lower().startswith("utf"):
+    if not encoding.lower().startswith(("utf", "ascii")):
         notes.append(f"{path} was read as {encoding}. If its letters look wrong, set dataset.encoding.")
-    return encoding
+    return "utf-8" if encoding == "ascii" else encoding
 
 
 def _chunks(path: Path, encoding: str, newline: str | None) -> Iterator[str]:
