@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from outfold.blending.predictions import Objective, Predictions
-from outfold.forecast.fusion import Fusion, Intervals
+from outfold.forecast.fusion import Fusion
+from outfold.forecast.intervals import Intervals
 from outfold.metrics.catalogue import find_metric
 from outfold.metrics.forecast import ForecastTruth
 
@@ -52,6 +53,6 @@ def test_intervals_cover_small_and_large_series_alike_on_new_rows():
     actual = forecast * rng.lognormal(0, 3 / np.log(forecast))
     intervals = Intervals()
     intervals.fit(forecast[:4000], goal_of(actual[:4000]))
-    _, low, high = intervals.apply(forecast[4000:]).T
+    low, high = (intervals.bounds(forecast[4000:])[name][:, 0] for name in ("low", "high"))
     inside, small = (low <= actual[4000:, 0]) & (actual[4000:, 0] <= high), forecast[4000:, 0] < 1000
     assert [inside[small].mean(), inside[~small].mean()] == pytest.approx([0.8, 0.8], abs=0.03)

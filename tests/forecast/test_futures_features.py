@@ -6,6 +6,9 @@ from outfold.config.composing import compose
 from outfold.config.dataset import load_dataset
 from outfold.config.experiment import build_experiment
 from outfold.datasets.exchange import simulate_exchange
+from outfold.errors import UserError
+from outfold.forecast.arrays import SeriesArrays
+from outfold.forecast.futures.columns import FuturesColumns
 from outfold.forecast.panel import Panel
 
 FAMILIES = ("settlement", "market", "customers", "contract")
@@ -95,3 +98,29 @@ def test_the_panel_equals_pandas(exchange):
     )
     totals = filled.groupby([exchange["product"], exchange["date"]]).transform("sum")
     np.testing.assert_allclose(panel.unsorted(panel.total(panel.amount("volume"))), totals)
+
+
+def test_the_arrays_run_forward_in_time_and_end_at_the_origin(exchange):
+    arrays = SeriesArrays(features_of(exchange, "features.futures.window=4", "features.futures.history=6"))
+    by_contract = exchange.groupby("contract")
+    logs = np.log1p(by_contract[["volume", "open_interest"]].ffill().fillna(0)).groupby(exchange["contract"])
+    past = np.stack([logs.shift(lag) for lag in range(5, -1, -1)], axis=1)  # (rows, days, targets)
+    np.testing.assert_allclose(arrays.history, past, rtol=1e-6)
+    np.testing.assert_array_equal(arrays.age, by_contract.cumcount())
+    old = arrays.age >= 3
+    np.testing.assert_allclose((arrays.window + arrays.level[:, None])[old], past[old, 2:], atol=1e-5)
+    channels = [arrays.features.columns[at].sequence for at in arrays.positions("ahead")[0]]
+    weekdays = (exchange["date"].dt.weekday.to_numpy()[:, None] + np.arange(1, 6)) % 5
+    np.testing.assert_array_equal(arrays.ahead[:, :, channels.index("weekday at step")], weekdays)
+
+
+def test_columns_with_unusual_names_are_named_in_the_dataset(exchange):
+    frame = exchange.rename(columns={"margin": "Deposit", "fee": "charge"})
+    assert FuturesColumns.of(dataset_of(frame).table).rules == []
+    named = ["dataset.margin=deposit", "dataset.fee=charge", "dataset.customers=volume_small"]
+    columns = FuturesColumns.of(dataset_of(frame, *named).table)
+    assert (columns.rules, columns.customers) == (["Deposit", "charge"], ("volume_small",))
+    with pytest.raises(UserError, match=r"dataset\.fee: the table has no column 'fee'"):
+        dataset_of(frame, "dataset.fee=fee")
+    with pytest.raises(UserError, match=r"dataset\.customers='volume' must be a column of numbers"):
+        dataset_of(frame, "dataset.customers=volume")

@@ -4,6 +4,7 @@ from scipy.signal import lfilter
 from sklearn import svm
 
 from outfold.data.table import Column, Features, Targets
+from outfold.forecast.arrays import array_column
 from outfold.forecast.models.inputs import draw
 from outfold.forecast.models.single import Arima, run_forward
 from outfold.forecast.models.svr import SVR
@@ -14,14 +15,14 @@ from outfold.models.model import FoldData
 def origin_after(series, history=80, steps=5):
     """The features of one origin, at a level of 0."""
     past = np.pad(series[::-1], (0, history), constant_values=np.nan)[:history]
-    kinds = [
-        *(f"history {n}" for n in range(history)),
-        "level",
-        "age",
-        *(f"ahead {n + 1}" for n in range(steps)),
-    ]
+    columns = (
+        *(array_column("history", "y history", -lag, "history") for lag in range(history)),
+        Column("y base", "history", "level"),
+        Column("rows so far", "history", "age"),
+        *(array_column("ahead", "at step", step + 1, "calendar") for step in range(steps)),
+    )
     values = np.array([[*past, 0, len(series) - 1, *range(steps)]], np.float32)
-    return Features(values, tuple(Column(kind, "history", kind) for kind in kinds))
+    return Features(values, columns)
 
 
 def arima_series(rows, seed=0):

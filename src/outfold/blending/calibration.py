@@ -7,6 +7,9 @@ import numpy as np
 from outfold.blending.predictions import Objective
 from outfold.numerics.links import log_odds, probability_of
 
+# "low" and "high", each in the shape of the score; empty where a task has no interval.
+Bounds = dict[str, np.ndarray]
+
 # Even on pure noise, calibration must keep the order of the scores.
 _LEAST_SLOPE = 0.05
 
@@ -20,6 +23,10 @@ class Calibrator:
 
     def apply(self, score: np.ndarray) -> np.ndarray:
         return score
+
+    def bounds(self, score: np.ndarray) -> Bounds:
+        """An interval for the target, around each entry of the (rows, outputs) calibrated score."""
+        return {}
 
 
 @dataclass

@@ -10,10 +10,11 @@ import pandas as pd
 from outfold.config.objects import build, call
 from outfold.data.checks import check_table
 from outfold.data.files import ReadOptions
-from outfold.data.roles import MANY_COLUMNS, ONE_COLUMN, ONE_FEATURE, Roles
+from outfold.data.roles import MANY_COLUMNS, ONE_COLUMN, Roles
 from outfold.data.schema import Source, load_table
 from outfold.dependence.find import find_dependence
 from outfold.errors import UserError, nearest
+from outfold.forecast.futures.columns import FuturesRoles
 from outfold.forecast.task import DEFAULT_HORIZON, Forecast
 from outfold.splitters.holdout import set_aside
 from outfold.tasks.choose import TaskChoice
@@ -24,7 +25,8 @@ _TASK_KEYS = ("task", "positive", "above")
 _READING_KEYS = ("encoding", "separator", "decimal", "date_format", "timezone", "sheet")
 _OTHER_KEYS = ("path", "header", "rename", "categorical", "coerce", "holdout")
 _ROLE_KEYS = tuple(field.name for field in fields(Roles))
-_KEYS = (*_ROLE_KEYS, *_TASK_KEYS, *_READING_KEYS, *_OTHER_KEYS)
+_FUTURES_KEYS = tuple(field.name for field in fields(FuturesRoles) if field.name not in _ROLE_KEYS)
+_KEYS = (*_ROLE_KEYS, *_FUTURES_KEYS, *_TASK_KEYS, *_READING_KEYS, *_OTHER_KEYS)
 
 
 def load_dataset(config: Mapping[str, Any], frame: pd.DataFrame | None = None) -> Dataset:
@@ -72,12 +74,13 @@ def _roles(node: Mapping[str, Any]) -> Roles:
         raise UserError(
             "dataset.horizon looks ahead in time, so it must be 0 or more and needs dataset.time."
         )
-    for role in (single := (*ONE_COLUMN, *ONE_FEATURE)):
+    kind = FuturesRoles if any(node[key] not in (None, []) for key in _FUTURES_KEYS) else Roles
+    for role in (single := (*ONE_COLUMN, *kind.ONE_FEATURE)):
         if isinstance(node[role], list):
             raise UserError(f"dataset.{role} takes one column, not {node[role]}. Combine them into one.")
     named = {role: None if node[role] is None else str(node[role]) for role in single}
-    listed = {role: _names(node[role]) for role in MANY_COLUMNS}
-    return call(Roles, named | listed | {"horizon": horizon}, "dataset")
+    listed = {role: _names(node[role]) for role in (*MANY_COLUMNS, *kind.MANY_FEATURES)}
+    return call(kind, named | listed | {"horizon": horizon}, "dataset")
 
 
 def _read_options(node: Mapping[str, Any]) -> ReadOptions:

@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 from outfold.data.files import find_column
 from outfold.errors import UserError, nearest
 
 ONE_COLUMN = ("group", "time", "slice", "weight", "id", "fold", "series", "product", "expiry")
-# These say what a feature means to a forecast. It stays a feature.
-ONE_FEATURE = ("price", "margin", "fee")
-MANY_COLUMNS = ("target", "ignore", "customers", "known")
+MANY_COLUMNS = ("target", "ignore")
 
 
 @dataclass(frozen=True)
 class Roles:
     """Each field is a key of the `dataset` config, where it is explained."""
+
+    # The roles that say what a feature means, by how many columns they take. Those stay features.
+    ONE_FEATURE: ClassVar[tuple[str, ...]] = ("price",)
+    MANY_FEATURES: ClassVar[tuple[str, ...]] = ("known",)
 
     target: tuple[str, ...]
     group: str | None = None
@@ -30,9 +32,6 @@ class Roles:
     expiry: str | None = None
     ignore: tuple[str, ...] = ()
     price: str | None = None
-    margin: str | None = None
-    fee: str | None = None
-    customers: tuple[str, ...] = ()
     known: tuple[str, ...] = ()
     label_end: str | None = None  # `horizon`, where it has proved to name a column
 
@@ -50,9 +49,9 @@ class Roles:
                 raise UserError(f"dataset.{role}: the table has no column '{name}'. {nearest(name, columns)}")
             return found
 
-        single = (*ONE_COLUMN, *ONE_FEATURE)
+        single, several = (*ONE_COLUMN, *self.ONE_FEATURE), (*MANY_COLUMNS, *self.MANY_FEATURES)
         changes: dict = {role: match(role, name) for role in single if (name := getattr(self, role))}
-        changes |= {role: tuple(match(role, name) for name in getattr(self, role)) for role in MANY_COLUMNS}
+        changes |= {role: tuple(match(role, name) for name in getattr(self, role)) for role in several}
         for role in ONE_COLUMN:
             if changes.get(role) in changes["target"]:
                 raise UserError(

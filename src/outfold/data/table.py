@@ -16,16 +16,38 @@ Loss = Literal["log", "softmax", "squared", "absolute", "huber"]
 
 @dataclass(frozen=True)
 class Column:
+    """Describes one column of `Features`.
+
+    Attributes:
+        name: A derived column's starts with its source's, as in "price rank", so `explain` can trace it.
+        block: Columns of one block are dropped, and explained, together.
+        kind: What made it, so that later steps and models can pick theirs.
+        categories: If not 0, the values are codes below this number.
+        origin: What was subtracted from the file's values, so that float32 keeps them apart.
+        sequence: The name that it shares with the same quantity at other times, as "volume lag 3" has
+            "volume lag". `explain` credits a sequence as one.
+        offset: Its place in that sequence, in rows of the series: -3 for three earlier, 1 for the next.
+    """
+
     name: str
-    block: str  # columns of one block are dropped, and explained, together
-    kind: str = "raw"  # what made it, so that later steps and models can pick theirs
-    categories: int = 0  # if not 0, the values are codes below this number
-    origin: float = 0.0  # what was subtracted from the file's values, so that float32 keeps them apart
+    block: str
+    kind: str = "raw"
+    categories: int = 0
+    origin: float = 0.0
+    sequence: str | None = None
+    offset: int = 0
 
 
 @dataclass(frozen=True)
 class Features:
-    values: np.ndarray  # (rows, columns) float32; NaN is blank
+    """What feature steps pass on, and models learn from. Its length is its number of rows.
+
+    Attributes:
+        values: (rows, columns) float32. NaN is blank, and a category is a code from 0.
+        columns: A `Column` for each.
+    """
+
+    values: np.ndarray
     columns: tuple[Column, ...]
 
     def __len__(self) -> int:
@@ -40,14 +62,20 @@ class Features:
         """The positions of the columns that are not categories."""
         return np.flatnonzero([not column.categories for column in self.columns])
 
+    @property
+    def numeric_names(self) -> list[str]:
+        return [self.columns[at].name for at in self.numeric]
+
     def take(self, rows: Rows) -> "Features":
+        """Only these rows: positions, a mask or a slice."""
         return Features(self.values[rows], self.columns)
 
     def select(self, positions: Sequence[int] | np.ndarray) -> "Features":
+        """A copy with only the columns at these positions, in their order."""
         return Features(self.values.take(positions, axis=1), tuple(self.columns[at] for at in positions))
 
     def widened(self, columns: tuple[Column, ...]) -> tuple["Features", np.ndarray]:
-        """A copy with room for more columns, and a view of that room for the caller to fill."""
+        """A copy with room for more `columns`, and a (rows, len(columns)) view of that room to fill."""
         values = np.empty((len(self), len(self.columns) + len(columns)), np.float32)
         values[:, : len(self.columns)] = self.values
         return Features(values, self.columns + columns), values[:, len(self.columns) :]
@@ -55,34 +83,56 @@ class Features:
 
 @dataclass(frozen=True)
 class Table:
+    """Rows as a feature step is given them. Its length is its number of rows.
+
+    Attributes:
+        features: The file's columns that have no role, or the output of the steps so far.
+        frame: The columns that have a role, such as the time, the group and the weight, under their names
+            in the file. Its index is each row's position in the file. Steps are not shown the target,
+            except in a forecast, and new rows may lack a column that predicting does not need.
+        roles: The name of the column that has each role, or None, by its `dataset` key:
+            `table.frame[table.roles.time]` is each row's time. `roles.target` is a tuple of names.
+    """
+
     features: Features
-    frame: pd.DataFrame  # the columns that have a role; its index is each row's position in the file
+    frame: pd.DataFrame
     roles: Roles
 
     def __len__(self) -> int:
         return len(self.features)
 
     def take(self, rows: Rows) -> Self:
+        """Only these rows: positions in this table, a mask or a slice."""
         return replace(self, features=self.features.take(rows), frame=self.frame.iloc[rows])
 
     def column(self, role: str) -> pd.Series | None:
+        """The column that has a role such as "time", or None if the table has none."""
         name = getattr(self.roles, role)
         return self.frame[name] if name is not None and name in self.frame else None
 
     def codes(self, role: str) -> np.ndarray | None:
-        """The role's values as 0, 1, 2, ... in sorted order, and -1 for a blank."""
+        """(rows,): the role's values as 0, 1, 2, ... in sorted order, and -1 for a blank; or None."""
         column = self.column(role)
         return None if column is None else pd.factorize(column, sort=True)[0]
 
 
 @dataclass(frozen=True)
 class Targets:
-    """What models learn, which may be a transform of what metrics measure."""
+    """What models learn, which may be a transform of what metrics measure.
+
+    Attributes:
+        task: "binary", "multiclass", "regression" or "forecast".
+        loss: What a model should minimise: "log" for two classes, "softmax" for more.
+        y: (rows, outputs) float32; NaN is unknown. Two classes are one column of 0 and 1, and more are
+            one-hot. A forecast has a column for each target and step.
+        weight: (rows, 1) or (rows, outputs) float32, to train with.
+        truth: The targets as metrics measure them.
+    """
 
     task: str
     loss: Loss
-    y: np.ndarray  # (rows, outputs) float32, one-hot for many classes; NaN is unknown
-    weight: np.ndarray  # (rows, 1) or (rows, outputs) float32
+    y: np.ndarray
+    weight: np.ndarray
     truth: Truth
 
     @property
@@ -96,6 +146,7 @@ class Targets:
         return np.flatnonzero(known if self.truth.weight is None else known & (self.truth.weight > 0))
 
     def take(self, rows: np.ndarray) -> Self:
+        """Only the rows at these positions."""
         return replace(self, y=self.y[rows], weight=self.weight[rows], truth=self.truth.take(rows))
 
 

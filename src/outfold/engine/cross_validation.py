@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from outfold.blending.calibration import Bounds
 from outfold.blending.post_processing import PostProcessing
 from outfold.blending.predictions import Objective, Predictions
 from outfold.engine.ensemble import Ensemble, as_predictions, average
@@ -76,9 +77,10 @@ def post_process(
     objective = Objective(task.name, metric, oof.truth)
     by_fold = cross_fit(oof, post_processing, oof.predictions, objective)
     score, prediction = apply_by_fold(oof, by_fold, oof.predictions)
+    bounds = _bounds_by_fold(oof, by_fold, score)
     value = metric.measure(oof.truth.take(oof.validated), score, prediction)
     final = post_processing.fitted(oof.predictions, objective)
-    return Validation(task, oof, score, prediction, final, fits, {metric.name: value})
+    return Validation(task, oof, score, prediction, bounds, final, fits, {metric.name: value})
 
 
 def cross_fit(
@@ -130,6 +132,16 @@ def _evaluated_rows(folds: Sequence[Fold], dated: bool) -> tuple[np.ndarray, np.
     if dated:
         wanted[: len(folds[0].stopping)] = ~np.isin(folds[0].stopping, rows[wanted])
     return np.where(wanted, rows, -1), fold_of
+
+
+def _bounds_by_fold(oof: OutOfFold, by_fold: Mapping[int, PostProcessing], score: np.ndarray) -> Bounds:
+    """Around the validated rows' score, each from its own fold's calibration."""
+    bounds: Bounds = {}
+    for number, each in by_fold.items():
+        own = oof.fold[oof.validated] == number
+        for name, values in each.calibrator.bounds(score[own]).items():
+            bounds.setdefault(name, np.empty(score.shape))[own] = values
+    return bounds
 
 
 def _records(fits: Fits) -> tuple[FitRecord, ...]:

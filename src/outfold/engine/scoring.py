@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from outfold.blending.calibration import Bounds
 from outfold.blending.diagnostics import alike_models
 from outfold.blending.post_processing import PostProcessing
 from outfold.blending.predictions import Objective, Predictions
@@ -13,6 +14,7 @@ from outfold.engine.cross_validation import apply_by_fold, cross_fit
 from outfold.engine.validation import OutOfFold, Validation
 from outfold.metrics.bootstrap import why_no_interval, with_interval
 from outfold.metrics.catalogue import find_metric
+from outfold.metrics.forecast import coverage
 from outfold.metrics.metric import Metric, Truth
 from outfold.metrics.selection import RANK_IC, SPREAD, TURNOVER
 from outfold.tasks.task import Task
@@ -23,11 +25,11 @@ def with_details(validation: Validation, metric: Metric) -> Validation:
     """The validation with all that a run reports: intervals, the task's other metrics, each model's and
     seed's value, and notes."""
     task, oof, final = validation.task, validation.oof, validation.post_processing
-    score, prediction, units = validation.score, validation.prediction, oof.units
+    score, prediction, bounds, units = validation.score, validation.prediction, validation.bounds, oof.units
     objective = Objective(task.name, metric, oof.truth)
     validated, predictions = objective.take(oof.validated), oof.predictions.take(oof.validated)
 
-    metrics = honest_metrics(task, metric, validated.truth, score, prediction, units, oof.widening)
+    metrics = honest_metrics(task, metric, validated.truth, score, prediction, bounds, units, oof.widening)
     metrics |= task.tuned_metrics(final.apply(predictions)[0], predictions, validated)
     metrics |= final.decision.metrics(score, prediction, validated, units)
 
@@ -65,6 +67,7 @@ def honest_metrics(
     truth: Truth,
     score: np.ndarray,
     prediction: np.ndarray,
+    bounds: Bounds,
     units: np.ndarray,
     widening: float = 1.0,
 ) -> dict[str, float]:
@@ -79,7 +82,10 @@ def honest_metrics(
         for other in (RANK_IC, SPREAD):
             metrics |= with_interval(other, truth, score, prediction, units, widening)
         metrics[TURNOVER.name] = TURNOVER.measure(truth, score, prediction)
-    return metrics | task.metrics(score, prediction, truth)
+    metrics |= task.metrics(score, prediction, truth)
+    if bounds:
+        metrics["coverage"] = coverage(truth, bounds["low"], bounds["high"])
+    return metrics
 
 
 def _alone(predictions: Predictions, model: str) -> Predictions:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from outfold.blending.calibration import Bounds
 from outfold.blending.post_processing import PostProcessing
 from outfold.blending.predictions import Predictions
 from outfold.data.constraints import SplitConstraints
@@ -68,6 +69,7 @@ class Validation:
     oof: OutOfFold
     score: np.ndarray  # (validated rows, outputs), cross-fitted
     prediction: np.ndarray  # (validated rows,), cross-fitted
+    bounds: Bounds  # around `score`, cross-fitted
     post_processing: PostProcessing  # fitted on all out-of-fold rows, for the saved model
     fits: tuple[FitRecord, ...]
     metrics: dict[str, float]

@@ -14,16 +14,24 @@ _PIECE_CELLS = 2_000_000
 
 
 class Step:
-    """Learned state goes in attributes that end in `_`."""
+    """One stage of making features. A subclass gives `transform`, and `fit` if it learns anything.
 
-    # Fit on a random sample of at most this many training rows, where more would change nothing.
+    The keys of its config are its constructor's arguments. Each fold fits a copy on its training rows, and
+    that copy is saved with the model. Learned state goes in attributes that end in `_`; those that start
+    with `_` are not saved.
+
+    Attributes:
+        sample_rows: Fit on a random sample of at most this many training rows, where more would change
+            nothing. A large table is then transformed in pieces.
+        within_slices: Whether the other rows that a row's output depends on are all in its slice.
+        cross_fitted: Whether it appends columns that are made of labels. Each training row then gets them
+            from a copy that was fitted without that row, so every fit must append the same columns.
+        before_raw: Whether it runs ahead of all others, to see the categories that `Raw` turns into blanks.
+    """
+
     sample_rows: ClassVar[int | None] = None
-    # Whether the other rows that a row's output depends on are all in its slice.
     within_slices: ClassVar[bool] = False
-    # Whether it appends columns that are made of labels. Each training row then gets them from a copy of
-    # the step that was fitted without that row, so every fit must append the same columns.
     cross_fitted: ClassVar[bool] = False
-    # Whether it runs ahead of all others, to see the categories that `Raw` turns into blanks.
     before_raw: ClassVar[bool] = False
 
     @property
@@ -32,14 +40,27 @@ class Step:
         return True
 
     def applies_to(self, table: Table) -> bool:
-        """Asked before any training. Return False to be left out, or raise a UserError."""
+        """Asked before any training, with all rows. Return False to be left out, or raise a UserError."""
         return True
 
     def fit(self, table: Table, targets: Targets) -> None:
-        """Learn from training rows. `table.features` is the output of the steps before this one."""
+        """Learns from one fold's training rows.
+
+        Args:
+            table: Those rows. `table.features` is the output of the steps before this one.
+            targets: Theirs, in the same order.
+        """
 
     def transform(self, table: Table) -> Features:
-        """All the features that the next step should see, not only the new ones."""
+        """Makes the features of any rows: training, validation or new ones.
+
+        Args:
+            table: The rows, with the same feature columns as in `fit`.
+
+        Returns:
+            All the features that the next step should see, not only the new ones, with the table's rows in
+            its order and the same columns at every call. `Features.widened` adds some, and `select` drops.
+        """
         raise NotImplementedError
 
 

@@ -38,7 +38,9 @@ class Prune(Step):
         needed = np.searchsorted(carried, self.share * carried[-1]) + 1 if carried[-1] else len(order)
         self.kept_ = np.sort(order[:needed])
         if targets.task == "forecast":  # forecasters read windows, histories and steps as whole arrays
-            whole = [each.kind not in ("raw", each.block) for each in table.features.columns]
+            whole = [
+                bool(each.sequence) or each.kind not in ("raw", each.block) for each in table.features.columns
+            ]
             self.kept_ = np.union1d(self.kept_, np.flatnonzero(whole))
 
     def transform(self, table: Table) -> Features:

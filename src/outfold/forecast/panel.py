@@ -33,7 +33,7 @@ class Panel:
         self.order = np.lexsort((time, series))
         self.series, self.time, self.product = series[self.order], time[self.order], product[self.order]
         self.rows = np.arange(len(table))
-        self.age = self.rows - np.searchsorted(self.series, self.series)
+        self.age = self.rows - np.searchsorted(self.series, self.series)  # earlier rows of the series
         self.rows_left = np.searchsorted(self.series, self.series, "right") - 1 - self.rows
         # A session is one product at one time. They are numbered by product, then time.
         self.session = np.unique(self.product * (time.max() + 1) + self.time, return_inverse=True)[1]
@@ -44,6 +44,7 @@ class Panel:
         return restored
 
     def role(self, role: str) -> np.ndarray | None:
+        """The values of the column that has this role, if there is one."""
         column = self.table.column(role)
         return None if column is None else clock_times(column)[self.order]
 
@@ -76,7 +77,7 @@ class Panel:
         return np.fmax(self.filled(name), 0)
 
     def lag(self, values: np.ndarray, rows: int) -> np.ndarray:
-        """A series that is too young repeats its first value."""
+        """The value so many rows earlier. A series that is too young repeats its first value."""
         return values[self.rows - np.minimum(self.age, rows)]
 
     def change(self, values: np.ndarray, rows: int) -> np.ndarray:
@@ -114,11 +115,11 @@ class Panel:
         return extended[self.time[:, None] + np.arange(1, steps + 1)]
 
     def total(self, values: np.ndarray) -> np.ndarray:
-        """Over the row's session."""
+        """The sum over the row's session."""
         return np.bincount(self.session, values)[self.session]
 
     def largest(self, size: np.ndarray) -> np.ndarray:
-        """The row of the session's main contract."""
+        """The row with the largest `size` in each row's session."""
         order = np.lexsort((-size, self.session))
         return order[np.searchsorted(self.session[order], self.session)]
 
@@ -166,3 +167,17 @@ def check_series(table: Table) -> None:
             )
         fix = "Forecasts are of amounts: correct or blank those rows, or add a constant."
         refuse_rows(column, (column < 0) & (column > -LARGEST), "dataset.target", "negative", fix)
+
+
+def check_named_features(table: Table) -> None:
+    """Refuses a role such as `price` or `known` that names anything but a numeric feature."""
+    roles = table.roles
+    named = {role: {getattr(roles, role)} for role in roles.ONE_FEATURE}
+    named |= {role: set(getattr(roles, role)) for role in roles.MANY_FEATURES}
+    named["known"].discard(roles.time)  # there it stands for the calendar
+    for role, names in named.items():
+        for name in names - {None, *table.features.numeric_names}:
+            raise UserError(
+                f"dataset.{role}='{name}' must be a column of numbers that has no other role "
+                "and is not ignored. Name another column."
+            )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from outfold.blending.calibration import Bounds
 from outfold.data.files import Loaded
 from outfold.data.schema import Repairs, Source, require_columns
 from outfold.data.table import Table
@@ -21,6 +22,8 @@ from outfold.tasks.task import Task
 
 @dataclass(frozen=True)
 class Forecaster(Predictor):
+    """Scores some rows of its input, the origins, and reads the others as their history."""
+
     def predict(
         self,
         source: Source,
@@ -28,13 +31,14 @@ class Forecaster(Predictor):
         notify: Notify | None = None,
         request: ForecastRequest | None = None,
     ) -> pd.DataFrame:
-        """One row for each origin, target and step."""
-        loaded, repairs, request, task = (
-            self.read(source),
-            Repairs.none(),
-            request or ForecastRequest(),
-            self.task,
-        )
+        """Forecasts from the input's last time, or from the origins that `request` names.
+
+        `source` is a file or a DataFrame with each series' whole history. `in_sample` allows origins before
+        the end of training, and `notify` is told what had to be repaired. The result has a row for each
+        origin, target and step: the series, `origin`, `step`, `date`, `target`, `forecast`, `low` and `high`.
+        """
+        loaded, repairs = self.read(source), Repairs.none()
+        task, request = self.task, request or ForecastRequest()
         assert isinstance(task, Forecast)
         table = self._encode(loaded.frame, repairs)
         origins = self._origins(table, request.origins(table.frame[table.roles.time]), in_sample)
@@ -48,7 +52,8 @@ class Forecaster(Predictor):
                 notify(note)
         frame = request.extended(loaded.frame, origins, self.schema)
         scored = self._score(frame, self.schema.encode(frame, Repairs.none()), origins)
-        return _long_output(task, scored.table, origins, scored.score)
+        bounds = self.post_processing.calibrator.bounds(scored.score)
+        return _long_output(task, scored, bounds)
 
     def predict_batches(
         self, source: Source, in_sample: bool, notify: Notify | None, request: ForecastRequest | None = None
@@ -90,10 +95,11 @@ def predictor_class(task: Task) -> type[Predictor]:
     return Forecaster if isinstance(task, Forecast) else Predictor
 
 
-def _long_output(task: Forecast, table: Table, origins: np.ndarray, score: np.ndarray) -> pd.DataFrame:
+def _long_output(task: Forecast, scored: Scored, bounds: Bounds) -> pd.DataFrame:
     """A row for each origin, target and step."""
-    values = task.output(score, score)
-    row = np.repeat(origins, len(task.names) * task.horizon)
+    table, values = scored.table, task.output(scored.score, scored.prediction)
+    values |= {name: each.ravel() for name, each in bounds.items()}
+    row = np.repeat(scored.rows, len(task.names) * task.horizon)
     dates = _dates_of_steps(task, table, row, values["step"])
     time = table.frame[table.roles.time].array[row]
     output = pd.DataFrame({"origin": time, "step": values.pop("step"), "date": dates, **values})

@@ -15,10 +15,11 @@ from outfold.data.table import Table, Targets
 from outfold.data.times import clock_times
 from outfold.errors import UserError
 from outfold.forecast.calendar import Calendar
-from outfold.forecast.fusion import Intervals, PointForecast
-from outfold.forecast.futures.columns import FuturesColumns, check_named_columns
+from outfold.forecast.fusion import PointForecast
+from outfold.forecast.futures.columns import FuturesColumns
+from outfold.forecast.intervals import Intervals
 from outfold.forecast.models.long_format import LongFormat
-from outfold.forecast.panel import Panel, check_series
+from outfold.forecast.panel import Panel, check_named_features, check_series
 from outfold.metrics import forecast
 from outfold.metrics.forecast import ForecastTruth
 from outfold.metrics.metric import Truth
@@ -47,7 +48,10 @@ class ForecastSettings:
 @dataclass(frozen=True)
 class Forecast(Task):
     """Models learn the log change from a recent level, under an absolute loss. Its best value is the
-    median, which the log leaves in place, and the median is also best for accuracy."""
+    median, which the log leaves in place, and the median is also best for accuracy.
+
+    Targets and scores are (rows, targets × steps): all steps of the first target, then those of the next.
+    """
 
     name = "forecast"
     default_metric = "accuracy"
@@ -63,8 +67,9 @@ class Forecast(Task):
 
     @classmethod
     def of(cls, table: Table, settings: ForecastSettings) -> Self:
+        """The task for a table, or a UserError if that is not a set of series."""
         check_series(table)
-        check_named_columns(table)
+        check_named_features(table)
         if not isinstance(horizon := table.roles.horizon, int) or horizon < 1:
             raise UserError(
                 f"dataset.horizon is {horizon}. A forecast needs a whole number of 1 or more steps."
@@ -117,9 +122,11 @@ class Forecast(Task):
         return table  # the targets' history is the main feature
 
     def restore(self, output: np.ndarray, table: Table, rows: np.ndarray | slice) -> np.ndarray:
+        """From log changes to amounts."""
         return np.expm1((output + self._levels(Panel(table))[rows]).clip(0, np.log(LARGEST)))
 
     def adapt(self, model: Model) -> Model:
+        """A regression model forecasts in long format."""
         stackable = self.name not in model.tasks and "regression" in model.tasks and model.is_blended
         return LongFormat(model, self.settings.max_rows) if stackable else model
 
@@ -130,9 +137,8 @@ class Forecast(Task):
         return PointForecast()
 
     def score_columns(self, prefix: str, score: np.ndarray) -> dict[str, np.ndarray]:
-        outputs = [f"{name}_{step}" for name in self.names for step in range(1, self.horizon + 1)]
-        names = [f"{part}_{output}" for part in (prefix, "low", "high") for output in outputs]
-        return dict(zip(names, score.T, strict=False))  # only the blend has bounds
+        names = [f"{prefix}_{name}_{step}" for name in self.names for step in range(1, self.horizon + 1)]
+        return dict(zip(names, score.T, strict=True))
 
     def label_columns(self, name: str, values: np.ndarray) -> dict[str, np.ndarray]:
         return self.score_columns("prediction" if name == "prediction" else "actual", values)
@@ -140,10 +146,7 @@ class Forecast(Task):
     def output(self, score: np.ndarray, prediction: np.ndarray) -> dict[str, np.ndarray]:
         """One entry for each row, target and step."""
         target, step = np.divmod(np.tile(np.arange(len(self.names) * self.horizon), len(score)), self.horizon)
-        values = zip(("forecast", "low", "high"), np.hsplit(score, 3), strict=True)
-        return {"step": step + 1, "target": np.array(self.names)[target]} | {
-            name: each.ravel() for name, each in values
-        }
+        return {"step": step + 1, "target": np.array(self.names)[target], "forecast": score.ravel()}
 
     def metrics(self, score: np.ndarray, prediction: np.ndarray, truth: Truth) -> dict[str, float]:
         assert isinstance(truth, ForecastTruth)
@@ -152,7 +155,7 @@ class Forecast(Task):
         ours, lasts = (forecast.by_target("accuracy", truth, each) for each in (prediction, last))
         for name, own, baseline in zip(self.names, ours.tolist(), lasts.tolist(), strict=True):
             metrics |= {f"{name}_accuracy": own, f"{name}_accuracy_last": baseline}
-        return metrics | {"coverage": forecast.coverage(truth, *np.hsplit(score, 3)[1:])}
+        return metrics
 
     def tuned_metrics(
         self, score: np.ndarray, predictions: Predictions, objective: Objective

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from outfold.forecast.breakdown import Breakdown
-from outfold.forecast.fusion import COVERAGE, Fusion
+from outfold.forecast.fusion import Fusion
+from outfold.forecast.intervals import COVERAGE
 from outfold.forecast.task import Forecast
 from outfold.metrics.forecast import ForecastTruth, coverage
 from outfold.report import charts
@@ -40,7 +41,7 @@ class _Validated:
         truth = oof.truth.take(oof.validated)
         assert isinstance(task, Forecast) and isinstance(truth, ForecastTruth)
         by_model = oof.predictions.take(oof.validated).scores
-        return cls(task, truth, oof.units, by_model, *np.hsplit(run.validation.score, 3))
+        return cls(task, truth, oof.units, by_model, run.validation.score, **run.validation.bounds)
 
     @cached_property
     def breakdown(self) -> Breakdown:

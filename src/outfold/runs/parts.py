@@ -15,6 +15,7 @@ PARTS = {
     "futures_columns": "outfold.forecast.futures.columns.FuturesColumns",
     "read_options": "outfold.data.files.formats.ReadOptions",
     "roles": "outfold.data.roles.Roles",
+    "roles.futures": "outfold.forecast.futures.columns.FuturesRoles",
     "schema": "outfold.data.schema.Schema",
     "shift": "outfold.data.precision.Shift",
     "targets": "outfold.data.table.Targets",
@@ -72,7 +73,7 @@ PARTS = {
     "blender": "outfold.blending.blender.Blender",
     "blender.fusion": "outfold.forecast.fusion.Fusion",
     "calibrator": "outfold.blending.calibration.Calibrator",
-    "calibrator.intervals": "outfold.forecast.fusion.Intervals",
+    "calibrator.intervals": "outfold.forecast.intervals.Intervals",
     "calibrator.platt": "outfold.blending.calibration.Platt",
     "decision": "outfold.blending.decisions.Decision",
     "decision.as_scored": "outfold.blending.decisions.AsScored",
@@ -102,7 +103,7 @@ PARTS = {
 # Each path that a release had, and today's. Format 1 names classes by path, as does any config's `_target_`.
 MOVED = {
     "outfold.blending.fusion.Fusion": "outfold.forecast.fusion.Fusion",
-    "outfold.blending.fusion.Intervals": "outfold.forecast.fusion.Intervals",
+    "outfold.blending.fusion.Intervals": "outfold.forecast.intervals.Intervals",
     "outfold.blending.fusion.PointForecast": "outfold.forecast.fusion.PointForecast",
     "outfold.blending.head.Head": "outfold.blending.post_processing.PostProcessing",
     "outfold.blending.votes.Votes": "outfold.blending.predictions.Predictions",

@@ -50,6 +50,33 @@ def _merge_assessment(state: dict[str, Any]) -> None:
     state.update(state.pop("assessment", {}).get("state", {}))
 
 
+def _split_kind(state: dict[str, Any]) -> None:
+    """Format 1 spelt a column's place in a forecast's arrays into its kind, as in "lag 3"."""
+    stem, (word, _, number) = state["name"].rpartition(" ")[0], state["kind"].partition(" ")
+    arrays = {"lag": ("window", -1), "history": ("history", -1), "ahead": ("ahead", 1)}
+    state.update(sequence=f"{stem} history" if state["kind"] == "level" else None, offset=0)
+    if word in arrays and number.isdecimal():
+        array, direction = arrays[word]
+        state.update(kind=array, sequence=stem, offset=direction * int(number))
+
+
+def _split_bounds(state: dict[str, Any]) -> None:
+    """Format 1 kept a forecast's lows and highs as further columns of its score."""
+    state["bounds"] = {"dict": []}
+    if "horizon" in state["task"]["state"]:
+        score, low, high = ({"container": "columns", "of": [state["score"], part, 3]} for part in range(3))
+        state.update(score=score, bounds={"dict": [["low", low], ["high", high]]})
+
+
+def _split_futures_roles(state: dict[str, Any]) -> None:
+    """Format 1 gave every table's roles a margin, a fee and customers."""
+    roles = state["roles"]["state"]
+    if roles["margin"] or roles["fee"] or roles["customers"]["tuple"]:
+        state["roles"] = {"part": "roles.futures", "state": roles}
+    else:
+        del roles["margin"], roles["fee"], roles["customers"]
+
+
 # Oldest first: add at the end, and never edit an entry. Each names a tag of `parts.PARTS`, "run.json" or
 # "config.yaml", and raises its version by one. An entry for a tag also reaches the class's subclasses.
 UPGRADES: list[tuple[str, Change]] = [
@@ -90,6 +117,9 @@ UPGRADES: list[tuple[str, Change]] = [
     ("config.yaml", add("dataset.header", None)),
     ("config.yaml", add("dataset.timezone", None)),
     ("config.yaml", add("dataset.coerce", [])),
+    ("column", _split_kind),
+    ("validation", _split_bounds),
+    ("schema", _split_futures_roles),
 ]
 
 

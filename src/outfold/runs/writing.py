@@ -49,11 +49,10 @@ def _oof_frame(validation: Validation, target: tuple[str, ...], ids: pd.Series |
     task, oof = validation.task, validation.oof
     rows = oof.validated
     ours: dict[str, np.ndarray] = {}
-    for model, score in oof.predictions.take(rows).scores.items():
-        ours |= task.score_columns(model, score)
-    ours |= task.score_columns("blend", validation.score) | task.label_columns(
-        "prediction", validation.prediction
-    )
+    scores = [*oof.predictions.take(rows).scores.items(), ("blend", validation.score)]
+    for name, score in (*scores, *validation.bounds.items()):
+        ours |= task.score_columns(name, score)
+    ours |= task.label_columns("prediction", validation.prediction)
     ours |= validation.post_processing.decision.marks(validation.score, oof.predictions.take(rows))
     first = {"row": oof.row[rows], "fold": oof.fold[rows]}
     users = {} if ids is None else {str(ids.name): ids.loc[oof.row[rows]].to_numpy()}

@@ -99,7 +99,8 @@ def _score(
     units = np.maximum(constraints.units(len(rows)), 0)
     if reason := why_no_interval(units):
         notify(reason)
-    metrics = honest_metrics(task, run.metric, truth, score, prediction, units, constraints.block_widening)
+    bounds, widening = predictor.post_processing.calibrator.bounds(score), constraints.block_widening
+    metrics = honest_metrics(task, run.metric, truth, score, prediction, bounds, units, widening)
     return metrics | {"rows": len(rows)} | ({"rows_left_out": int(seen.sum())} if seen.any() else {})
 
 

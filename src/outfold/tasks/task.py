@@ -76,6 +76,7 @@ class Task:
         return values
 
     def score_columns(self, prefix: str, score: np.ndarray) -> dict[str, np.ndarray]:
+        """A (rows, outputs) score as named columns."""
         return {prefix: score[:, 0]}
 
     def label_columns(self, name: str, values: np.ndarray) -> dict[str, np.ndarray]:
@@ -83,7 +84,7 @@ class Task:
         return {name: self.inverse_transform(values)}
 
     def output(self, score: np.ndarray, prediction: np.ndarray) -> dict[str, np.ndarray]:
-        """The columns that `predict` writes."""
+        """The columns that `predict` writes, before any bounds and marks."""
         return {"prediction": self.inverse_transform(prediction), **self.score_columns("score", score)}
 
     def metrics(self, score: np.ndarray, prediction: np.ndarray, truth: Truth) -> dict[str, float]:

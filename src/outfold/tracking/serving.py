@@ -71,7 +71,7 @@ def _signature(run: Run) -> ModelSignature:
     inputs = [
         ColSpec(AnyType(), name, name in required) for name in [*required, *predictor.schema.roles.columns]
     ]
-    example = predictor.task.output(validation.score[:1], validation.prediction[:1])
+    example = predictor.task.output(validation.score[:1], validation.prediction[:1]) | validation.bounds
     types = {"f": "double", "i": "long", "b": "boolean"}
     outputs = [ColSpec(types.get(each.dtype.kind, "string"), name) for name, each in example.items()]
     return ModelSignature(

@@ -1,1 +1,1 @@
-"""Features of series at an origin. None looks past it, except at what is known in advance."""
+"""What only futures need: their roles, and features of contracts that expire and succeed each other."""

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outfold.forecast.futures.context import Context, Named
+from outfold.forecast.features import NamedValues
+from outfold.forecast.futures.context import Context
 
 _REACH_DAYS, _HALF_LIFE_DAYS = 1110, 730  # between two expiries
 _NEVER = np.iinfo(np.int32).max
 
 
 @dataclass(frozen=True)
-class _Likeness:
+class _Similarity:
+    """Which rows of earlier contracts count as analogues, and how much."""
+
     name: str
     slack: int  # how many days apart two stages may be
     width: float  # how far apart two log shares of the product may be
@@ -20,10 +23,11 @@ class _Likeness:
     by_trend: bool  # whether contracts that were growing or shrinking alike count more
 
 
-_BROAD, _CLOSE = _Likeness("by expiry", 3, 1.5, 1, False), _Likeness("by month", 7, 0.7, 4, True)
+_BROAD, _CLOSE = _Similarity("by expiry", 3, 1.5, 1, False), _Similarity("by month", 7, 0.7, 4, True)
 
 
-def analogues(context: Context) -> Named:
+def analogues(context: Context) -> NamedValues:
+    """The analogues' mean next changes, how the contract differs from them, and the roll that they imply."""
     if not context.chain or (expiry := context.chain.expiry).dtype.kind != "M":
         return
     panel, size, steps = context.panel, context.size, context.horizon
@@ -49,25 +53,25 @@ def analogues(context: Context) -> Named:
     known_at = np.column_stack([happens] * (len(paths) + 1) + [panel.time] * len(states))
     known_at = np.where(np.isnan(facts), _NEVER, known_at).astype(np.int32)
 
-    for likeness, end in (_BROAD, expiry), (_CLOSE, expiry.astype("M8[M]")):
+    for similarity, end in (_BROAD, expiry), (_CLOSE, expiry.astype("M8[M]")):
         stage = context.calendar.days_between(panel.times, end)
         means = _weighted_means(
-            np.nan_to_num(facts), known_at, panel.time, _matches(context, stage, share, likeness)
+            np.nan_to_num(facts), known_at, panel.time, _matches(context, stage, share, similarity)
         )
         *path_means, flow_mean, state_means = np.split(means, steps * np.arange(1, len(paths) + 2), axis=1)
         expected = dict(zip(paths, path_means, strict=True))
         for name, path in expected.items():
-            yield f"analogues {likeness.name}: {name} at", path
+            yield f"analogues {similarity.name}: {name} at", path
         growth = 1 + flow_mean * (product / (size.amount + 1))[:, None]
-        yield f"analogues {likeness.name}: flow at", np.log(growth.clip(0.02, 50))
+        yield f"analogues {similarity.name}: flow at", np.log(growth.clip(0.02, 50))
         for (name, own), usual in zip(states.items(), state_means.T, strict=True):
-            yield f"analogues {likeness.name}: excess {name}", own - usual
+            yield f"analogues {similarity.name}: excess {name}", own - usual
     expected = {name: np.nan_to_num(path) for name, path in expected.items()}
     yield from _pace(context, expected[context.columns.size])
     yield from _rolls(context, expected)
 
 
-def _pace(context: Context, expected: np.ndarray) -> Named:
+def _pace(context: Context, expected: np.ndarray) -> NamedValues:
     """Whether this contract has lately been running ahead of its analogues, or behind."""
     panel = context.panel
     moved, foreseen = panel.change(context.size.log, 1), panel.lag(expected[:, 0], 1)
@@ -77,7 +81,7 @@ def _pace(context: Context, expected: np.ndarray) -> Named:
     yield "expected at its own pace at", pace.clip(0, 2)[:, None] * expected
 
 
-def _rolls(context: Context, expected: dict[str, np.ndarray]) -> Named:
+def _rolls(context: Context, expected: dict[str, np.ndarray]) -> NamedValues:
     """What the other contracts' expected paths mean for this one."""
     panel, size, chain = context.panel, context.size.amount, context.chain
     assert chain
@@ -98,7 +102,7 @@ def _rolls(context: Context, expected: dict[str, np.ndarray]) -> Named:
 Matches = Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]  # rows, the rows that are like them, weights
 
 
-def _matches(context: Context, stage: np.ndarray, share: np.ndarray, likeness: _Likeness) -> Matches:
+def _matches(context: Context, stage: np.ndarray, share: np.ndarray, similarity: _Similarity) -> Matches:
     """First in the contract that expired before each row's, then in the one before that, and so on."""
     panel = context.panel
     assert context.chain
@@ -108,7 +112,7 @@ def _matches(context: Context, stage: np.ndarray, share: np.ndarray, likeness: _
     born = (panel.age == 0) | (day != panel.lag(day, 1)) | (panel.product != panel.lag(panel.product, 1))
     births, life = np.flatnonzero(born), np.cumsum(born) - 1
     in_order = np.lexsort((day[births], panel.product[births]))
-    place, span = np.argsort(in_order)[life], np.ptp(stage) + likeness.slack + 1
+    place, span = np.argsort(in_order)[life], np.ptp(stage) + similarity.slack + 1
     trend = panel.change(context.size.log, 3)
     key, rows = life * span - stage, panel.rows  # the key rises along the rows
     for back in range(1, len(births)):
@@ -121,14 +125,14 @@ def _matches(context: Context, stage: np.ndarray, share: np.ndarray, likeness: _
             return
         wanted = life[birth] * span - stage[rows]
         match = np.searchsorted(key, wanted, "right") - 1
-        found = (match >= birth) & (wanted - key[match] <= likeness.slack)
+        found = (match >= birth) & (wanted - key[match] <= similarity.slack)
         # Were the stage not reached by the origin, `match` would depend on whether the table goes on.
         found &= context.calendar.days_between(panel.times[match], panel.times[rows]) > wanted - key[match]
         weight = 0.5 ** (apart / _HALF_LIFE_DAYS) * np.where(
-            month[rows] == month[birth], likeness.same_month, 1
+            month[rows] == month[birth], similarity.same_month, 1
         )
-        weight /= (1 + ((share[rows] - share[match]) / likeness.width) ** 2) ** 2
-        if likeness.by_trend:
+        weight /= (1 + ((share[rows] - share[match]) / similarity.width) ** 2) ** 2
+        if similarity.by_trend:
             weight /= 1 + ((trend[rows] - trend[match]) / (0.05 + np.abs(trend[rows]) / 2)) ** 2
         yield rows[found], match[found], weight[found].astype(np.float32)
 
@@ -136,6 +140,7 @@ def _matches(context: Context, stage: np.ndarray, share: np.ndarray, likeness: _
 def _weighted_means(
     facts: np.ndarray, known_at: np.ndarray, time: np.ndarray, matches: Matches
 ) -> np.ndarray:
+    """(rows, facts): the mean over each row's analogues, of the facts that were known at its time."""
     sums, weights = np.zeros_like(facts), np.zeros_like(facts)
     for rows, like, weight in matches:
         counted = (known_at[like] <= time[rows, None].astype(np.int32)) * weight[:, None]

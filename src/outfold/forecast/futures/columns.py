@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from outfold.data.roles import ONE_FEATURE
+from outfold.data.roles import Roles
 from outfold.data.table import Table
-from outfold.errors import UserError
 
 # Written without case, spaces or punctuation, best first.
 _USUAL_NAMES = {
@@ -16,6 +15,18 @@ _USUAL_NAMES = {
     "fee": ("fee", "fees", "手续费"),
     "size": ("openinterest", "oi", "持仓量", "空盘量"),
 }
+
+
+@dataclass(frozen=True)
+class FuturesRoles(Roles):
+    """The roles of a table for which `dataset` names a margin, a fee or customer groups."""
+
+    ONE_FEATURE = (*Roles.ONE_FEATURE, "margin", "fee")
+    MANY_FEATURES = ("customers", *Roles.MANY_FEATURES)
+
+    margin: str | None = None
+    fee: str | None = None
+    customers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -32,8 +43,8 @@ class FuturesColumns:
     @classmethod
     def of(cls, table: Table) -> Self:
         """Leaves out a column that is no feature of this table, as a constant one is not."""
-        roles, numbers = table.roles, _numbers(table)
-        price, margin, fee = (getattr(roles, key) or _usual(key, numbers) for key in ONE_FEATURE)
+        roles, numbers = FuturesRoles(**vars(table.roles)), table.features.numeric_names
+        price, margin, fee = (getattr(roles, key) or _usual(key, numbers) for key in roles.ONE_FEATURE)
         price, margin, fee = (name if name in numbers else None for name in (price, margin, fee))
         size = _usual("size", [*roles.target, *numbers]) or roles.target[-1]
         groups = roles.customers or [
@@ -44,23 +55,8 @@ class FuturesColumns:
 
     @property
     def rules(self) -> list[str]:
+        """The columns that the exchange sets: the margin and the fee."""
         return [name for name in (self.margin, self.fee) if name]
-
-
-def check_named_columns(table: Table) -> None:
-    roles = table.roles
-    named = {key: [getattr(roles, key)] for key in ONE_FEATURE} | {"customers": list(roles.customers)}
-    named["known"] = [name for name in roles.known if name != roles.time]
-    for key, names in named.items():
-        for name in set(names) - {None, *_numbers(table)}:
-            raise UserError(
-                f"dataset.{key}='{name}' must be a column of numbers that has no other role "
-                "and is not ignored. Name another column."
-            )
-
-
-def _numbers(table: Table) -> list[str]:
-    return [table.features.columns[at].name for at in table.features.numeric]
 
 
 def _usual(key: str, names: Sequence[str]) -> str | None:

@@ -1,45 +1,24 @@
-"""What all the families of features work from."""
+"""What the features of contracts are made from."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from outfold.forecast.calendar import Calendar
+from outfold.forecast.features import Measure, SeriesContext
 from outfold.forecast.futures.columns import FuturesColumns
-from outfold.forecast.panel import Panel
-
-# Names, each with (rows,) values, or with (rows, steps) where every step ahead has its own.
-Named = Iterator[tuple[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
-class Measure:
-    """A column that counts something, such as volume."""
+class Context(SeriesContext):
+    """Adds the contracts that trade beside each row. A session is one product at one time."""
 
-    amount: np.ndarray
-    log: np.ndarray
-    level: np.ndarray
-
-
-@dataclass(frozen=True)
-class Context:
-    panel: Panel
     columns: FuturesColumns
-    calendar: Calendar
-    horizon: int
-
-    @cached_property
-    def measures(self) -> dict[str, Measure]:
-        amounts = {
-            name: self.panel.amount(name) for name in (*self.panel.table.roles.target, self.columns.size)
-        }
-        return {name: Measure(each, np.log1p(each), self.panel.level(each)) for name, each in amounts.items()}
 
     @property
     def size(self) -> Measure:
+        """The measure that decides which contract is main."""
         return self.measures[self.columns.size]
 
     @cached_property
@@ -50,10 +29,6 @@ class Context:
     @cached_property
     def has_siblings(self) -> bool:
         return bool(self.panel.table.roles.product or self.panel.table.roles.expiry)
-
-    @cached_property
-    def next_times(self) -> np.ndarray:
-        return self.panel.next_times(self.calendar, self.horizon)
 
     @cached_property
     def chain(self) -> "Chain | None":

@@ -1,15 +1,15 @@
-"""The settlement, market, customer and contract features, and those known in advance."""
+"""The settlement, market, customer and contract features."""
 
 import numpy as np
-import pandas as pd
 
-from outfold.forecast.futures.context import Context, Measure, Named
+from outfold.forecast.features import Measure, NamedValues, earlier_seasons, recent_behaviour, relative_change
+from outfold.forecast.futures.context import Context
 
 _QUIET = 1e-4  # keeps ratios of price moves finite while a price stands still
-_SEASONS_BACK = 3
 
 
-def settlement(context: Context) -> Named:
+def settlement(context: Context) -> NamedValues:
+    """Price moves and spreads, and the margin and fee with their changes."""
     panel = context.panel
     if name := context.columns.price:
         price = np.arcsinh(100 * panel.filled(name))  # the log, but defined for a price below 0 too
@@ -28,19 +28,16 @@ def settlement(context: Context) -> Named:
         rule = panel.filled(name)
         yield name, rule
         for rows in 1, 3, 10:
-            yield f"{name} change over {rows}", _relative(rule, panel.lag(rule, rows))
+            yield f"{name} change over {rows}", relative_change(rule, panel.lag(rule, rows))
 
 
-def market(context: Context) -> Named:
+def market(context: Context) -> NamedValues:
+    """Each measure's level, noise and turnover, and its place within the product."""
     panel = context.panel
     for name, measure in context.measures.items():
-        yield f"{name} level", measure.level
-        yield f"{name} is blank", np.isnan(panel.observed(name))
-        yield f"{name} noise", panel.mean(np.abs(panel.change(measure.log, 1)), 10)
-        for rows in 5, 20, 60:
-            yield f"{name} mean of {rows}", panel.mean(measure.log, rows) - measure.level
+        yield from recent_behaviour(panel, name, measure)
         if not context.chain and context.calendar.season > 1:
-            yield f"{name} in earlier seasons", _earlier_seasons(context, measure)
+            yield f"{name} in earlier seasons", earlier_seasons(context, measure)
         if context.has_siblings:
             yield from ((f"{name} {what}", values) for what, values in _within_product(context, measure))
         if measure is not context.size:
@@ -55,7 +52,8 @@ def market(context: Context) -> Named:
                 yield f"{name} that stayed open over {rows}", np.arcsinh(opened)
 
 
-def customers(context: Context) -> Named:
+def customers(context: Context) -> NamedValues:
+    """Each customer group's share and changes, for the contract and its product."""
     panel = context.panel
     for name in context.columns.customers:
         amount = panel.amount(name)
@@ -66,7 +64,8 @@ def customers(context: Context) -> Named:
         yield f"{name} of product vs mean of 10", product - panel.mean(product, 10)
 
 
-def contract(context: Context) -> Named:
+def contract(context: Context) -> NamedValues:
+    """Where the contract stands in its life, and among the others of its product."""
     panel, chain, days = context.panel, context.chain, context.calendar.days_between
     yield "age", panel.age
     if context.has_siblings:
@@ -93,29 +92,7 @@ def contract(context: Context) -> Named:
         )
 
 
-def known_in_advance(context: Context) -> Named:
-    """The calendar, and the columns whose future values the user has."""
-    panel, later = context.panel, context.next_times
-    yield "at", np.broadcast_to(np.arange(1, context.horizon + 1), later.shape)
-    for name in context.columns.known:
-        now = panel.filled(name)
-        ahead = panel.ahead(now, context.horizon)
-        yield f"{name} at", ahead
-        yield f"{name} change at", _relative(ahead, now[:, None])
-    if later.dtype.kind != "M":
-        return
-    day, month = later.astype("M8[D]"), later.astype("M8[M]")
-    yield "day of year", pd.DatetimeIndex(panel.times).dayofyear.to_numpy()
-    yield "days since last row", panel.change(panel.times, 1) / np.timedelta64(1, "D")
-    yield "days from origin at", (later - panel.times[:, None]) / np.timedelta64(1, "D")
-    yield "weekday at", (day.astype(np.int64) + 3) % 7
-    yield "day of month at", context.calendar.days_between(month, day)
-    yield "days to month end", context.calendar.days_between(panel.times, panel.times.astype("M8[M]") + 1)
-    if context.calendar.unit == "seconds":
-        yield "hour at", (later - day) / np.timedelta64(1, "h")
-
-
-def _within_product(context: Context, measure: Measure) -> Named:
+def _within_product(context: Context, measure: Measure) -> NamedValues:
     panel = context.panel
     product = np.log1p(panel.total(measure.amount))
     share = measure.log - product
@@ -141,21 +118,3 @@ def _within_product(context: Context, measure: Measure) -> Named:
             for rows in 1, 5:
                 flow = panel.change(farther, rows) / rows / np.exp(measure.level)
                 yield f"of farther change over {rows}", np.arcsinh(10 * flow)
-
-
-def _earlier_seasons(context: Context, measure: Measure) -> np.ndarray:
-    """For each step, the mean of the latest rows at the same point of the week, day or year."""
-    season = context.calendar.season
-    steps = [
-        np.mean(
-            [context.panel.lag(measure.log, -step % season + back * season) for back in range(_SEASONS_BACK)],
-            0,
-        )
-        for step in range(1, context.horizon + 1)
-    ]
-    return np.column_stack(steps) - measure.level[:, None]
-
-
-def _relative(new: np.ndarray, old: np.ndarray) -> np.ndarray:
-    """A change as a share of the two values' mean size, so that one from 0 is finite."""
-    return 2 * (new - old) / np.maximum(np.abs(new) + np.abs(old), np.finfo(np.float32).tiny)

@@ -1,6 +1,5 @@
 """The feature step of a forecast."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +10,7 @@ from outfold.data.times import clock_times
 from outfold.errors import UserError
 from outfold.features.pipeline import Step
 from outfold.forecast.calendar import Calendar
+from outfold.forecast.features import ColumnValues, as_columns, known_in_advance, own_past
 from outfold.forecast.futures import families
 from outfold.forecast.futures.analogues import analogues
 from outfold.forecast.futures.columns import FuturesColumns
@@ -19,17 +19,13 @@ from outfold.forecast.panel import Panel
 
 _MAX_PRODUCTS = 64
 
-Made = Iterator[tuple[Column, np.ndarray]]
-
 
 @dataclass
 class FuturesFeatures(Step):
-    """Each family is a block. The kind of a column tells models how to read it (see `models.forecast`):
+    """Describes each origin by the arrays of `SeriesArrays`, and by families of features, each a block.
 
-    history N  log(1 + target) N rows ago, blank before the series starts
-    level      each target's recent level, from which its changes are measured
-    lag N      a measure N rows ago, less its level
-    ahead N    something known today about step N
+    None looks past the origin, except at what is known in advance. The settings are the keys of
+    `features.futures`, where they are explained.
     """
 
     window: int
@@ -64,10 +60,12 @@ class FuturesFeatures(Step):
         )
 
     def transform(self, table: Table) -> Features:
-        assert isinstance(table.roles.horizon, int)
-        context = Context(Panel(table), self.columns_, self.calendar_, table.roles.horizon)
-        made = [(column, values.astype(np.float32)) for column, values in self._make(context)]
-        used = {self.columns_.price, self.columns_.size, *self.columns_.rules, *self.columns_.customers}
+        horizon, columns = table.roles.horizon, self.columns_
+        assert isinstance(horizon, int)
+        measured = (*table.roles.target, columns.size)
+        context = Context(Panel(table), self.calendar_, horizon, measured, columns.known, columns)
+        made = [(column, values.astype(np.float32)) for column, values in self._columns(context)]
+        used = {columns.price, columns.size, *columns.rules, *columns.customers}
         others = table.features.select(
             [at for at, name in enumerate(table.features.names) if name not in used]
         )
@@ -75,42 +73,22 @@ class FuturesFeatures(Step):
         room[context.panel.order] = np.array([values for _, values in made]).T
         return features
 
-    def _make(self, context: Context) -> Made:
-        yield from self._windows(context)
+    def _columns(self, context: Context) -> ColumnValues:
+        yield from own_past(context, self.window, self.history)
         if (product := context.panel.role("product")) is not None:
             code = pd.Index(self.products_).get_indexer(product.astype(str))
             yield (
                 Column("product", "product", "product", len(self.products_)),
                 np.where(code < 0, np.nan, code),
             )
-        switched = (
-            (self.settlement, families.settlement),
-            (self.market, families.market),
-            (self.customers, families.customers),
-            (self.contract, families.contract),
-            (self.contract, analogues),
-            (True, families.known_in_advance),
+        optional = (
+            ("settlement", self.settlement, families.settlement),
+            ("market", self.market, families.market),
+            ("customers", self.customers, families.customers),
+            ("contract", self.contract, families.contract),
+            ("analogues", self.contract, analogues),
         )
-        for family, make in ((make.__name__, make) for on, make in switched if on):
-            for name, values in make(context):
-                if values.ndim == 1:
-                    yield Column(name, family, family), values
-                else:
-                    for step, each in enumerate(values.T, 1):
-                        yield Column(f"{name} step {step}", family, f"ahead {step}"), each
-
-    def _windows(self, context: Context) -> Made:
-        panel = context.panel
-        for name, measure in context.measures.items():
-            for rows in range(self.window):
-                yield (
-                    Column(f"{name} lag {rows}", "window", f"lag {rows}"),
-                    panel.lag(measure.log, rows) - measure.level,
-                )
-        for name in panel.table.roles.target:
-            measure = context.measures[name]
-            yield Column(f"{name} base", "history", "level"), measure.level
-            for rows in range(self.history):
-                past = np.where(panel.age >= rows, panel.lag(measure.log, rows), np.nan)
-                yield Column(f"{name} history {rows}", "history", f"history {rows}"), past
-        yield Column("rows so far", "history", "age"), panel.age
+        for block, is_on, family in optional:
+            if is_on:
+                yield from as_columns(block, family(context))
+        yield from as_columns("known_in_advance", known_in_advance(context))

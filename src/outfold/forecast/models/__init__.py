@@ -1,1 +1,1 @@
-"""Models of series. They read the columns that `features.futures` makes."""
+"""Models of series. They read `arrays.SeriesArrays`, and give (rows, targets × steps) log changes."""

@@ -1,4 +1,4 @@
-"""Finds a forecast's columns by their kind, and picks the rows that are worth learning from."""
+"""Draws the rows that are worth learning from, and scales their features."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,27 +6,11 @@ from typing import Self
 import numpy as np
 
 from outfold.data.table import Features, Targets
-from outfold.errors import UserError
 from outfold.models.model import FoldData, StoppingSplit
 
 
-def positions(features: Features, kind: str) -> np.ndarray:
-    """(places, channels): where the columns of kind "lag 0", "lag 1", ... or "level" lie."""
-    by_place: dict[str, list[int]] = {}
-    for at, column in enumerate(features.columns):
-        if column.kind.partition(" ")[0] == kind:
-            by_place.setdefault(column.kind, []).append(at)
-    if not by_place:
-        raise UserError("it needs the history of each series. Use features=futures.")
-    return np.array(list(by_place.values()))
-
-
-def across_series(features: Features) -> np.ndarray:
-    """The positions of all columns but the long history, which is for models of a single series."""
-    return np.flatnonzero([column.block != "history" or column.kind == "raw" for column in features.columns])
-
-
 def known_weight(targets: Targets) -> np.ndarray:
+    """(rows, outputs): the training weight, and 0 where the target is unknown."""
     return np.where(np.isnan(targets.y), 0, targets.weight).astype(np.float64)
 
 
@@ -45,17 +29,17 @@ def draw(weight: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.n
     return at, np.minimum(weight[at] / bar, 1)
 
 
-def watched(data: FoldData) -> tuple[Features, Targets]:
-    """The evaluation rows that may pick the round. They precede all that are validated."""
+def stopping_rows(data: FoldData) -> tuple[Features, Targets]:
+    """The rows that early stopping follows. They precede all that are validated."""
     rows = data.stops[0].stopping_rows if data.stops else np.zeros(0, np.int64)
     return data.eval_features.take(rows), data.eval_targets.take(rows)
 
 
-def narrowed(
+def sampled_fold(
     train: tuple[Features, Targets], stopping: tuple[Features, Targets], threads: int, rounds: tuple[int, ...]
 ) -> FoldData:
-    """Data for a fit that stops on a sample. Scoring every held row at each check costs too much."""
-    if not rounds and not len(stopping[0]):  # the target is blank in all watched rows
+    """Data for a fit that stops on a sample. Scoring every evaluation row at each check costs too much."""
+    if not rounds and not len(stopping[0]):  # the target is blank in all early-stopping rows
         stopping = train
     rows = np.arange(len(stopping[0]))
     return FoldData(*train, *stopping, (StoppingSplit(rows, rows),) if len(rows) else (), threads, rounds)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from outfold.data.table import Features, Table, Targets, row_chunks
-from outfold.forecast.models.inputs import across_series, draw, known_weight, narrowed, positions, watched
+from outfold.forecast.arrays import SeriesArrays, without_history
+from outfold.forecast.models.inputs import draw, known_weight, sampled_fold, stopping_rows
 from outfold.metrics.metric import Truth
 from outfold.models.model import FoldData, Model, Trace
 
@@ -38,20 +39,20 @@ class LongFormat(Model):
     def fit(self, data: FoldData, seed: int) -> Trace:
         rng, traces = np.random.default_rng(seed), []
         self.slopes_, self.models_ = [], []
-        for target in range(positions(data.features, "level").size):
+        for target in range(SeriesArrays(data.features).level.shape[1]):
             train = _sample(data.features, data.targets, target, self.max_rows, rng)
-            stopping = _sample(*watched(data), target, self.max_rows // 4, rng)
+            stopping = _sample(*stopping_rows(data), target, self.max_rows // 4, rng)
             self.slopes_.append(_fit_slopes(*train))
-            train, stopping = (self._left_over(target, *each) for each in (train, stopping))
+            train, stopping = (self._residuals(target, *each) for each in (train, stopping))
             self.models_.append(model := copy.deepcopy(self.model))
             traces.append(
-                model.fit(narrowed(train, stopping, data.threads, data.rounds[target : target + 1]), seed)
+                model.fit(sampled_fold(train, stopping, data.threads, data.rounds[target : target + 1]), seed)
             )
         rounds = tuple(trace.rounds[0] for trace in traces if trace and trace.rounds)
         return Trace(self.predict(data.eval_features), rounds, traces[0].curve if traces[0] else ())
 
     def predict(self, features: Features) -> np.ndarray:
-        steps = len(positions(features, "ahead"))
+        steps = SeriesArrays(features).steps
         outputs = [np.zeros((0, steps * len(self.models_)), np.float32)]
         for rows in row_chunks(len(features), steps * len(features.columns), cells=1 << 24):
             part = features.take(rows)
@@ -64,20 +65,20 @@ class LongFormat(Model):
         return np.concatenate(outputs)
 
     def linear_parts(self, target: int, stacked: Features) -> np.ndarray:
-        """What each stacked column adds through the straight line."""
+        """(rows, columns): what each stacked column adds through the straight line."""
         used = np.flatnonzero(self.slopes_[target])
         parts = np.zeros_like(stacked.values)
         parts[:, used] = np.nan_to_num(stacked.values[:, used]) * self.slopes_[target][used]
         return parts
 
-    def _left_over(self, target: int, stacked: Features, targets: Targets) -> tuple[Features, Targets]:
+    def _residuals(self, target: int, stacked: Features, targets: Targets) -> tuple[Features, Targets]:
         y = targets.y[:, 0] - self.linear_parts(target, stacked).sum(axis=1)
         return stacked, _as_regression(targets, y, targets.weight[:, 0])
 
 
 def _fit_slopes(stacked: Features, targets: Targets) -> np.ndarray:
     """Least absolute error, by reweighted ridge regression."""
-    used = np.flatnonzero([each.block == "analogues" and each.kind == "ahead 1" for each in stacked.columns])
+    used = np.flatnonzero([each.block == "analogues" and each.kind == "ahead" for each in stacked.columns])
     x, y, slopes = (
         np.nan_to_num(stacked.values[:, used]).astype(np.float64),
         targets.y[:, 0],
@@ -95,7 +96,8 @@ def _fit_slopes(stacked: Features, targets: Targets) -> np.ndarray:
 def _sample(
     features: Features, targets: Targets, target: int, count: int, rng: np.random.Generator
 ) -> tuple[Features, Targets]:
-    steps = len(positions(features, "ahead"))
+    """At most `count` stacked rows of one target, drawn by weight, as a regression."""
+    steps = SeriesArrays(features).steps
     own = slice(target * steps, (target + 1) * steps)
     weight = known_weight(targets)[:, own].ravel()
     at, chance = draw(weight, count, rng)
@@ -107,11 +109,16 @@ def _sample(
 
 
 def stack(features: Features, rows: np.ndarray, steps: np.ndarray) -> Features:
-    ahead = positions(features, "ahead")
-    shared = features.select(np.setdiff1d(across_series(features), ahead))
-    columns = [replace(each := features.columns[at], name=each.name.removesuffix(" 1")) for at in ahead[0]]
-    values = np.hstack([shared.values[rows], features.values[rows[:, None], ahead[steps]]])
-    return Features(values, (*shared.columns, *columns))
+    """A row for each pair from `rows` and `steps`: what the origin's steps share, then that step's own."""
+    arrays, shared = SeriesArrays(features), features.select(shared_by_steps(features))
+    first_step = (features.columns[at] for at in arrays.positions("ahead")[0])
+    channels = (replace(each, name=each.sequence or each.name) for each in first_step)
+    return Features(np.hstack([shared.values[rows], arrays.ahead[rows, steps]]), (*shared.columns, *channels))
+
+
+def shared_by_steps(features: Features) -> np.ndarray:
+    """The positions of the columns that `stack` repeats for every step."""
+    return np.setdiff1d(without_history(features), SeriesArrays(features).positions("ahead"))
 
 
 def _as_regression(targets: Targets, y: np.ndarray, weight: np.ndarray) -> Targets:

@@ -1,4 +1,4 @@
-"""Seq2Seq as a model: its settings and inputs. The network itself is in `nets.seq2seq`."""
+"""Seq2Seq as a model: its settings and inputs. The network itself is in `encoder_decoder`."""
 
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -6,15 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from outfold.data.table import Features, Targets
-from outfold.forecast.models.inputs import (
-    SoftScaler,
-    across_series,
-    draw,
-    known_weight,
-    narrowed,
-    positions,
-    watched,
-)
+from outfold.forecast.arrays import SeriesArrays, without_history
+from outfold.forecast.models.inputs import SoftScaler, draw, known_weight, sampled_fold, stopping_rows
 from outfold.models.dense import DenseEncoder
 from outfold.models.iterative import require_positive
 from outfold.models.model import FoldData, Trace
@@ -26,6 +19,8 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True)
 class Seq2Seq(Network):
+    """One network for all targets and steps. It learns from `max_rows` origins, drawn by weight."""
+
     tasks = ("forecast",)
 
     max_rows: int
@@ -34,9 +29,8 @@ class Seq2Seq(Network):
     context_dropout: float
     encoder_width: int = field(default=16, init=False)
     covariate_width: int = field(default=32, init=False)
-    window_: np.ndarray = field(
-        init=False, repr=False
-    )  # (days, channels) of the encoded columns, oldest first
+    # Where `SeriesArrays.window` and `ahead` lie in a row of the network's input.
+    window_: np.ndarray = field(init=False, repr=False)  # (days, channels)
     ahead_: np.ndarray = field(init=False, repr=False)  # (steps, channels)
 
     def check(self, targets: Targets) -> None:
@@ -46,17 +40,18 @@ class Seq2Seq(Network):
     def fit(self, data: FoldData, seed: int) -> Trace:
         rng = np.random.default_rng(seed)
         train = _sample(data.features, data.targets, self.max_rows, rng)
-        own = narrowed(train, _sample(*watched(data), self.max_rows // 8, rng), data.threads, data.rounds)
-        features = own.features
-        self.window_ = np.searchsorted(features.numeric, positions(features, "lag")[::-1])
-        self.ahead_ = np.searchsorted(features.numeric, positions(features, "ahead"))
+        stopping = _sample(*stopping_rows(data), self.max_rows // 8, rng)
+        own = sampled_fold(train, stopping, data.threads, data.rounds)
+        features, arrays = own.features, SeriesArrays(own.features)
+        self.window_ = np.searchsorted(features.numeric, arrays.positions("window"))
+        self.ahead_ = np.searchsorted(features.numeric, arrays.positions("ahead"))
         scaler = SoftScaler.fit(features.values[:, features.numeric])
         own.made["dense"] = replace(DenseEncoder.fit(features), rank_gauss=scaler)  # type: ignore[arg-type]
         trace = super().fit(own, seed)
         return replace(trace, eval_output=self.predict(data.eval_features)) if data.stops else trace
 
     def predict(self, features: Features) -> np.ndarray:
-        return super().predict(features.select(across_series(features)))
+        return super().predict(features.select(without_history(features)))
 
     def build(self, layout: Layout) -> "nn.Module":
         from outfold.forecast.models.encoder_decoder import EncoderDecoder
@@ -71,5 +66,5 @@ def _sample(
     rows, chance = draw(weight.sum(axis=1), count, rng)
     weight = weight[rows] / chance[:, None]
     weight *= weight.size / (weight.sum() or 1)
-    sample = features.take(rows).select(across_series(features))
+    sample = features.take(rows).select(without_history(features))
     return sample, replace(targets.take(rows), weight=weight.astype(np.float32))

@@ -7,7 +7,7 @@ import numpy as np
 
 from outfold.data.table import Features, Targets
 from outfold.errors import UserError
-from outfold.forecast.models.inputs import positions
+from outfold.forecast.arrays import SeriesArrays
 from outfold.models.model import FoldData, Model
 
 FEWEST_ROWS = 8
@@ -27,16 +27,14 @@ class LastValue(Model):
         pass
 
     def predict(self, features: Features) -> np.ndarray:
-        values, steps = features.values, len(positions(features, "ahead"))
-        age = values[:, positions(features, "age").item()].astype(np.int64)
-        by_target = zip(positions(features, "history").T, positions(features, "level")[0], strict=True)
-        return np.hstack(
-            [self._extend(values[:, past], age, steps) - values[:, [at]] for past, at in by_target]
-        )
+        arrays = SeriesArrays(features)
+        history, level, age, steps = arrays.history, arrays.level, arrays.age, arrays.steps
+        targets = range(level.shape[1])
+        return np.hstack([self._extend(history[:, :, at], age, steps) - level[:, [at]] for at in targets])
 
     def _extend(self, history: np.ndarray, age: np.ndarray, steps: int) -> np.ndarray:
-        """From (rows, lags), newest first, to (rows, steps)."""
-        return np.repeat(history[:, :1], steps, axis=1)
+        """The (rows, steps) values that follow one target's (rows, days) history."""
+        return np.repeat(history[:, -1:], steps, axis=1)
 
 
 @dataclass(kw_only=True)
@@ -70,19 +68,20 @@ class Arima(LastValue):
         at_fit = np.where(
             seen < self.refit_every, 2 ** np.log2(seen).astype(np.int64), seen - seen % self.refit_every
         )
-        windows = np.take_along_axis(history, (seen - at_fit)[:, None] + np.arange(length), axis=1)
+        start = (history.shape[1] - (seen - at_fit) - length)[:, None]  # of the latest estimate's days
+        windows = np.take_along_axis(history, start + np.arange(length), axis=1)
         # Origins between two estimates have the same window, whichever other rows are being scored.
         keys = np.ascontiguousarray(windows).view(f"V{windows.itemsize * length}").ravel()
         _, first, shared = np.unique(keys, return_index=True, return_inverse=True)
-        estimates = np.array([self._estimate(each[~np.isnan(each)][::-1]) for each in windows[first]])[shared]
+        estimates = np.array([self._estimate(each[~np.isnan(each)]) for each in windows[first]])[shared]
         p, d, _ = self.order
         ar, ma, mean = estimates[:, :p], estimates[:, p:-1], estimates[:, -1:]
         # The recursion starts where the estimate did: older rows were no part of the fit.
-        since = np.where(np.arange(history.shape[1]) < (seen - at_fit + length)[:, None], history, np.nan)
-        extended = run_forward(since[:, ::-1] - mean, ar, d, ma, steps) + mean
+        since = np.where(np.arange(history.shape[1]) >= start, history, np.nan)
+        extended = run_forward(since - mean, ar, d, ma, steps) + mean
         extended = np.minimum(extended, np.nanmax(since, axis=1, keepdims=True) + np.log(self.max_growth))
         usable = np.isfinite(extended).all(axis=1, keepdims=True)
-        return np.where(usable, extended, history[:, :1]).astype(np.float32)
+        return np.where(usable, extended, history[:, -1:]).astype(np.float32)
 
     def _estimate(self, series: np.ndarray) -> np.ndarray:
         """The AR and MA coefficients and the mean; NaN where the series allows no estimate."""

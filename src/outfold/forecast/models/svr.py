@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from outfold.data.table import Features, Targets, row_chunks
-from outfold.forecast.models.inputs import SoftScaler, across_series, draw, known_weight
+from outfold.forecast.arrays import without_history
+from outfold.forecast.models.inputs import SoftScaler, draw, known_weight
 from outfold.models.iterative import require_positive
 from outfold.models.model import FoldData, Model
 
@@ -59,4 +60,4 @@ class SVR(Model):
 
 
 def _numbers(features: Features) -> np.ndarray:
-    return features.values.take(np.intersect1d(across_series(features), features.numeric), axis=1)
+    return features.values.take(np.intersect1d(without_history(features), features.numeric), axis=1)

@@ -15,7 +15,6 @@ from outfold.features.pipeline import Pipeline
 Sources = tuple[tuple[str, float], ...]  # names, with shares that add up to 1
 
 _BETWEEN_TWO = re.compile(" [−/×] ")
-_ONE_OF_A_SERIES = re.compile(r"\w+ \d+")  # a kind such as "lag 3"
 
 
 def alone(name: str) -> Sources:
@@ -41,11 +40,7 @@ def _traced(column: Column, known: Mapping[str, Sources]) -> Sources:
     for sign in () if name in known else _BETWEEN_TWO.finditer(name):
         if all(sides := [_by_start(name[: sign.start()], known), _by_start(name[sign.end() :], known)]):
             return _evenly(sides)
-    if traced := _by_start(name, known):
-        return traced
-    if column.kind == "level":  # a forecaster measures its history from it, so the two must change together
-        return alone(f"{name.rpartition(' ')[0]} history")
-    return alone(name.rpartition(" ")[0] if _ONE_OF_A_SERIES.fullmatch(column.kind) else name)
+    return _by_start(name, known) or alone(column.sequence or name)
 
 
 def _by_start(name: str, known: Mapping[str, Sources]) -> Sources:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from outfold.data.table import Features
-from outfold.forecast.models.inputs import positions
-from outfold.forecast.models.long_format import LongFormat, stack
+from outfold.forecast.arrays import SeriesArrays
+from outfold.forecast.models.long_format import LongFormat, shared_by_steps, stack
 from outfold.models.lightgbm import LightGBM
 from outfold.models.model import Model
 from outfold.models.xgboost import XGBoost, matrix_options
@@ -46,11 +46,12 @@ def _contributions(model: LightGBM | XGBoost, features: Features) -> np.ndarray:
 
 def _of_forecast(model: LongFormat, features: Features, output: int) -> Parts:
     """Each target has a booster of its own, which sees the columns of one step."""
-    target, step = divmod(output, len(positions(features, "ahead")))
+    arrays = SeriesArrays(features)
+    target, step = divmod(output, arrays.steps)
     rows, steps = np.arange(len(features)), np.full(len(features), step)
     own, base, margin = tree_values(model.models_[target], stacked := stack(features, rows, steps), 0)
     line = model.linear_parts(target, stacked)
-    numbered = Features(np.arange(len(features.columns))[None], features.columns)
+    stacked_from = [*shared_by_steps(features), *arrays.positions("ahead")[step]]
     values = np.zeros(features.values.shape)
-    values[:, stack(numbered, rows[:1], steps[:1]).values[0]] = own + line
+    values[:, stacked_from] = own + line
     return values, base, margin + line.sum(axis=1)
