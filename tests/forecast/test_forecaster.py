@@ -213,13 +213,13 @@ def test_a_table_that_is_no_set_of_series_is_refused(train, change, roles, messa
 
 
 @pytest.mark.parametrize(
-    ("outlook", "message"),
+    ("asked", "message"),
     [
         ({"since": "soon"}, "not a time"),
         ({"since": "2030-01-01"}, "after the input's last"),
         ({"every": 2}, "needs since"),
     ],
 )
-def test_impossible_origins_are_refused(run, exchange, request, message):
+def test_impossible_origins_are_refused(run, exchange, asked, message):
     with pytest.raises(UserError, match=message):
-        outfold.predict(run, exchange, **request)
+        outfold.predict(run, exchange, **asked)
