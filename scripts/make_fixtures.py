@@ -94,7 +94,7 @@ def forecast() -> pd.DataFrame:
     exchange = exchange[exchange["product"] == exchange["product"][0]].groupby("date").head(2)
     earlier = exchange[exchange["date"] < exchange["date"].unique()[-30]]
     models, target = "last,arima,svr,seq2seq,lightgbm", ["volume", "open_interest"]
-    train(earlier, models, "experiment=futures", horizon=2, target=target, **FUTURES_ROLES)
+    train(earlier, models, "experiment=futures", horizon=2, target=target, fee="fee", **FUTURES_ROLES)
     return exchange
 
 

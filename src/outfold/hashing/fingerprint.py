@@ -35,6 +35,7 @@ OUTSIDE_FITS = (
     "engine.validation",
     "forecast.breakdown",
     "forecast.fusion",
+    "forecast.intervals",
     "forecast.predictor",
     "forecast.request",
     "metrics.bootstrap",

@@ -79,4 +79,5 @@ REBUILD: dict[str, Callable[..., Any]] = {
     "pandas_array": lambda content: pd.read_feather(io.BytesIO(content))["values"].array,
     "pandas_scalar": lambda values: values[0],
     "tensor": _tensor,
+    "columns": lambda array, part, parts: np.hsplit(array, parts)[part],  # only an upgrade writes it
 }

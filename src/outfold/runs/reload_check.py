@@ -153,7 +153,9 @@ def _check_post_processing(loaded: PostProcessing, trained: PostProcessing, pred
     score = trained.calibrator.apply(blended)
     stages: dict[str, Callable[[PostProcessing], np.ndarray]] = {
         "the blender": lambda post_processing: post_processing.blender.apply(predictions),
-        "the calibration": lambda post_processing: post_processing.calibrator.apply(blended),
+        "the calibration": lambda post_processing: np.hstack(
+            [post_processing.calibrator.apply(blended), *post_processing.calibrator.bounds(score).values()]
+        ),
         "the decision rule": lambda post_processing: post_processing.decision.apply(score, predictions),
     }
     for part, output_of in stages.items():

@@ -83,7 +83,8 @@ class SeedSearch:
             out_of_fold, Objective(first.task.name, metric, first.oof.truth)
         )
         score, prediction = fitted.apply(_mean([predictions for _, predictions in results]))
-        return honest_metrics(first.task, metric, held.truth, score, prediction, held.units)
+        bounds = fitted.calibrator.bounds(score)
+        return honest_metrics(first.task, metric, held.truth, score, prediction, bounds, held.units)
 
 
 def _mean(predictions: list[Predictions]) -> Predictions:
