@@ -1,156 +1,230 @@
-"""An SVG drawing with axes and a legend. Its methods take data coordinates. All text is escaped here."""
+"""A matplotlib figure in the page's style, which becomes inline SVG. Lengths are in pixels."""
 
-import unicodedata
-from collections.abc import Sequence
+import io
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC
+from typing import Any, Literal
 
+import matplotlib.style
 import numpy as np
 from markupsafe import Markup
-from numpy.typing import ArrayLike
+from matplotlib import dates, ticker
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_svg import RendererSVG
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.text import Text
+from matplotlib.transforms import offset_copy
 
-from outfold.report.scales import GREY, GRID, INK, Axis, shade
+from outfold.report import scales
+from outfold.report.scales import GREY, GRID, INK, SOFT_INK, shortened, text_width
 
-WIDTH, PLOT_HEIGHT, LINE_HEIGHT = 420, 205, 16
-WIDEST_LABEL = 175
-COLOUR_STEPS = 12
+_WIDTH, _LINE_HEIGHT, _WIDEST_NAME = 420, 16, 175
+_DPI = 72  # makes a pixel of matplotlib's point
+_MOST_NAMES = 40
+_BLUE_TO_RED = LinearSegmentedColormap.from_list("", scales.BLUE_TO_RED, N=13)
+_RED_WHITE_BLUE = LinearSegmentedColormap.from_list("", scales.RED_WHITE_BLUE, N=33)
+_STYLE: dict[str, Any] = {
+    "svg.fonttype": "none",  # text stays text, in the browser's fonts
+    "svg.hashsalt": "outfold",  # else ids are random
+    "text.parse_math": False,
+    "path.simplify": False,  # it would drop our dots
+    "font.family": "DejaVu Sans",  # it comes with matplotlib; page.css overrules it
+    "font.size": 11.5,
+    "axes.titley": 1.0,  # else the empty title's place is solved for
+    "axes.xmargin": 0.02,
+    "axes.axisbelow": True,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": INK,
+    "grid.color": GRID,
+    "grid.linewidth": 1,
+    "legend.labelcolor": INK,
+    **dict.fromkeys(["text.color", "xtick.color", "ytick.color"], SOFT_INK),
+    **dict.fromkeys(["axes.spines.left", "axes.spines.right", "axes.spines.top"], False),
+    **dict.fromkeys(["xtick.bottom", "ytick.left"], False),
+    **dict.fromkeys(["xtick.major.size", "ytick.major.size"], 2),
+}
+_ONE_AT_A_TIME = threading.Lock()  # a style is shared by all threads while it lasts
 
 
-def element(tag: str, content: str = "", **attributes: object) -> Markup:
-    written = Markup("").join(
-        Markup(' {}="{}"').format(name.replace("_", "-"), f"{each:.1f}" if isinstance(each, float) else each)
-        for name, each in attributes.items()
-    )
-    return Markup("<{0}{1}>{2}</{0}>").format(tag, written, content)
-
-
-def text_width(text: str) -> float:
-    """An estimate, since only the browser knows the font."""
-    wide = sum(unicodedata.east_asian_width(each) in "WF" for each in text)
-    narrow = sum(each.islower() or each == " " for each in text)
-    return 11.5 * wide + 5.7 * narrow + 6.8 * (len(text) - wide - narrow)
-
-
-def shortened(text: str, width: float) -> str:
-    """Cuts from the middle, because long names tend to differ at their ends."""
-    keep = min(len(text), int(width) // 5) // 2
-    short = text
-    while text_width(short) > width and keep > 0:
-        short, keep = f"{text[:keep]}…{text[-keep:]}", keep - 1
-    return short
-
-
-def category_axis(labels: Sequence[object], label: str = "", downward: bool = True) -> Axis:
-    """Category i lies at i. Where there are many, only some are named."""
-    every = len(labels) // 41 + 1
-    ticks = tuple((float(place), str(each)) for place, each in enumerate(labels))[::every]
-    first, last = -0.5, max(len(labels), 1) - 0.5
-    return Axis(last, first, ticks, label) if downward else Axis(first, last, ticks, label)
+@contextmanager
+def styled() -> Iterator[None]:
+    """Our style alone, whatever the user's is. Theirs is put back afterwards."""
+    with _ONE_AT_A_TIME, matplotlib.style.context(["default", _STYLE]):
+        yield
 
 
 class Canvas:
-    def __init__(
-        self,
-        x: Axis,
-        y: Axis,
-        legend: Sequence[tuple[str, str]] = (),
-        height: float = PLOT_HEIGHT,
-        grid: str = "xy",
-    ) -> None:
-        """`legend` holds names and colours; `height` is that of the plotting area."""
-        self.x, self.y, self.height = x, y, height
-        self.parts: list[Markup] = []
-        widest = min(max((text_width(name) for _, name in y.ticks), default=0), WIDEST_LABEL)
-        self.left = widest + 9 + (LINE_HEIGHT if y.label else 0)
-        self.width = WIDTH - 12 - self.left
-        self.top = 8.0 + self._draw_legend(legend)
-        self.bottom = self.top + height
-        self._draw_axes(grid)
+    """Draw on `axes`, or with the methods here, and then call `svg`. `height` is the plotting area's."""
 
-    def across(self, x: ArrayLike) -> np.ndarray:
-        return self.left + self.x.share(x) * self.width
+    def __init__(self, x_label: str, y_label: str, height: float, grid: Literal["x", "both"] | None) -> None:
+        self.figure = Figure(dpi=_DPI, frameon=False)
+        self.axes = self.figure.add_axes((0, 0, 1, 1), xlabel=x_label, ylabel=y_label, facecolor="none")
+        if grid:
+            self.axes.grid(axis=grid)
+        self.height = height
+        self.row_names: Sequence[object] | None = None  # in place of numbers, for rows 0, 1, …
+        self.column_names: Sequence[object] | None = None
 
-    def down(self, y: ArrayLike) -> np.ndarray:
-        return self.bottom - self.y.share(y) * self.height
+    def dots(self, x: np.ndarray, y: np.ndarray, colour: Any, size: float = 6, opacity: float = 1) -> None:
+        """Strokes of no length, with round ends: a quarter of the bytes of matplotlib's markers."""
+        if len(x):
+            gapped = np.column_stack([y, y, np.full(len(y), np.nan)]).ravel()
+            style: dict[str, Any] = {"color": colour, "linewidth": size, "alpha": opacity}
+            self.axes.plot(np.repeat(x, 3), gapped, solid_capstyle="round", **style)
 
-    def line(self, x: ArrayLike, y: ArrayLike, colour: str, width: float = 1.8, dashed: bool = False) -> None:
-        """A blank value leaves a gap."""
-        dashes = "4 4" if dashed else "none"
-        style = {"stroke": colour, "stroke_width": width, "stroke_dasharray": dashes}
-        self.add("path", d=self._path(x, y), fill="none", stroke_linejoin="round", **style)
-
-    def band(self, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str) -> None:
-        known = np.isfinite(x + low + high)
-        x, low, high = x[known], low[known], high[known]
-        self.add("path", d=self._path(np.r_[x, x[::-1]], np.r_[low, high[::-1]]), fill=colour, opacity="0.16")
-
-    def dots(self, x: ArrayLike, y: ArrayLike, colour: str, size: float = 6, opacity: float = 1) -> None:
-        points = np.column_stack([self.across(x), self.down(y)])
-        path = "".join(f"M{a:.1f} {b:.1f}h0" for a, b in points[np.isfinite(points).all(axis=1)].tolist())
-        if path:
-            style = {"stroke": colour, "stroke_width": size, "opacity": str(opacity)}
-            self.add("path", d=path, stroke_linecap="round", **style)
-
-    def shaded_dots(self, x: np.ndarray, y: np.ndarray, shares: np.ndarray, stops: tuple[str, ...]) -> None:
-        """Dots coloured by `shares`, from 0 to 1. Blank ones are grey."""
+    def shaded_dots(self, x: np.ndarray, y: np.ndarray, shares: np.ndarray) -> None:
+        """Dots from blue to red as `shares` go from 0 to 1. Blank ones are grey."""
         self.dots(x[np.isnan(shares)], y[np.isnan(shares)], GREY, 3.6, 0.7)
-        steps = np.round(shares * COLOUR_STEPS)
+        last = _BLUE_TO_RED.N - 1
+        steps = np.round(shares * last)
         layers = np.arange(len(x)) % 4  # so that no one colour lies on top of all others
-        for layer, turn in np.ndindex(4, COLOUR_STEPS + 1):
-            step = COLOUR_STEPS - turn if layer % 2 else turn
-            if (own := (layers == layer) & (steps == step)).any():
-                self.dots(x[own], y[own], shade(step / COLOUR_STEPS, stops), 3.6, 0.7)
+        for layer, turn in np.ndindex(4, last + 1):
+            step = last - turn if layer % 2 else turn
+            own = (layers == layer) & (steps == step)
+            self.dots(x[own], y[own], _BLUE_TO_RED(step), 3.6, 0.7)
 
-    def box(self, x: Sequence[float], y: Sequence[float], colour: str) -> None:
-        (left, right), (top, bottom) = np.sort(self.across(x)), np.sort(self.down(y))
-        if np.isfinite(left + right + top + bottom):
-            self.add("rect", x=left, y=top, width=max(right - left, 0.5), height=bottom - top, fill=colour)
-
-    def text(
-        self, x: float, y: float, text: str, anchor: str = "middle", colour: str = "", room: float = WIDTH
+    def bars(
+        self,
+        y: np.ndarray,
+        starts: np.ndarray,
+        ends: np.ndarray,
+        errors: np.ndarray,
+        thickness: float,
+        colour: Any,
     ) -> None:
-        """At a place on the drawing, not in the data. Hovering shows the whole of a shortened text."""
-        short = shortened(text, room)
-        content = short if short == text else short + element("title", text)
-        self.add("text", content, x=float(x), y=float(y) + 4, text_anchor=anchor, fill=colour or "inherit")
+        """Level bars, with a whisker around each end. `colour` is one, or one for each bar."""
+        self.axes.barh(y, ends - starts, thickness, starts, color=colour, edgecolor=colour, linewidth=0.3)
+        if errors.any():
+            self.axes.hlines(y, ends - errors, ends + errors, INK, linewidth=1.2)
 
-    def add(self, tag: str, content: str = "", /, **attributes: object) -> None:
-        self.parts.append(element(tag, content, **attributes))
+    def leave_room_for_notes(self, share: float) -> None:
+        """Widens the x axis to the right, by this share of its length."""
+        low, high = self.axes.get_xlim()
+        self.axes.set_xlim(low, high + share * (high - low))
 
-    def svg(self) -> Markup:
-        height = self.bottom + 22 + (LINE_HEIGHT if self.x.label else 0)
-        return element("svg", Markup("").join(self.parts), viewBox=f"0 0 {WIDTH} {height:.0f}", role="img")
+    def cells(self, strength: np.ndarray) -> None:
+        """A grid that goes from red at −1, through white, to blue at 1."""
+        if strength.size:
+            self.axes.imshow(strength, _RED_WHITE_BLUE, vmin=-1, vmax=1, aspect="auto", interpolation="none")
 
-    def _path(self, x: ArrayLike, y: ArrayLike) -> str:
-        across, down = self.across(x), self.down(y)
-        known = np.isfinite(across + down)
-        moves = np.where(np.r_[False, known][:-1], "L", "M")[known]
-        points = zip(moves, across[known].tolist(), down[known].tolist(), strict=True)
-        return "".join(f"{move}{a:.1f} {b:.1f}" for move, a, b in points)
+    def note(self, x: float, y: float, text: str, shift: tuple[float, float] = (4, 0), **style: Any) -> None:
+        """Text at a point of the data, moved right and up by `shift`."""
+        beside = offset_copy(style.pop("transform", self.axes.transData), None, *shift, units="dots")
+        _write(self.axes.text(x, y, "", transform=beside, va="center_baseline", **style), text, _WIDTH)
 
-    def _draw_legend(self, legend: Sequence[tuple[str, str]]) -> float:
-        """Returns the height that it took."""
-        x, y = 2.0, 8.0
-        for name, colour in legend:
-            width = min(text_width(name), WIDEST_LABEL) + 25
-            if x + width > WIDTH + 10:
-                x, y = 2.0, y + LINE_HEIGHT
-            self.add("rect", x=x, y=y - 4.5, width=9, height=9, rx=2, fill=colour)
-            self.text(x + 13, y, name, "start", INK, WIDEST_LABEL)
-            x += width
-        return y + 8 if legend else 0
+    def svg(self, legend: Sequence[tuple[str, str]] = ()) -> Markup:
+        """`legend` holds names and colours. Margins are set from the text, as solving for them is slow."""
+        x, y = self.axes.xaxis, self.axes.yaxis
+        if self.row_names:
+            self.axes.set_ylim(len(self.row_names) - 0.5, -0.5)
+        widest = self._tick(y, self.row_names, self.height / 11, lambda count: _WIDEST_NAME)
+        left = widest + 9 + _LINE_HEIGHT * bool(y.label.get_text())
+        width = _WIDTH - 12 - left
+        self._tick(x, self.column_names, width / 24, lambda count: width / count - 3)
+        dated = isinstance(x.get_major_formatter(), dates.ConciseDateFormatter)  # its year takes a line
+        bottom = 22 + _LINE_HEIGHT * bool(x.label.get_text() or dated)
+        total = bottom + self.height + 8 + self._add_legend(legend)
 
-    def _draw_axes(self, grid: str) -> None:
-        x, y = self.x, self.y
-        every = int(len(x.ticks) * 24 // self.width) + 1
-        for value, name in x.ticks[::every]:
-            if "x" in grid:
-                self.line([value, value], [y.low, y.high], GRID, 1)
-            room = self.width * every / len(x.ticks) + (8 if "x" in grid else -3)
-            self.text(float(self.across(value)), self.bottom + 12, name, room=room)
-        for value, name in y.ticks[:: int(len(y.ticks) * 11 // self.height) + 1]:
-            if "y" in grid:
-                self.line([x.low, x.high], [value, value], GRID, 1)
-            self.text(self.left - 6, float(self.down(value)), name, "end", room=WIDEST_LABEL)
-        self.line([x.low, x.high], [y.low, y.low], GREY, 1)
-        self.text(self.left + self.width / 2, self.bottom + 29, x.label, colour=INK, room=self.width)
-        turn = f"translate(10 {self.top + self.height / 2:.0f}) rotate(-90)"
-        self.add("text", shortened(y.label, self.height + 30), transform=turn, text_anchor="middle", fill=INK)
+        self.figure.set_size_inches(_WIDTH / _DPI, total / _DPI)
+        self.axes.set_position((left / _WIDTH, bottom / total, width / _WIDTH, self.height / total))
+        x.set_label_coords(0.5, -23 / self.height)
+        y.set_label_coords((13 - left) / width, 0.5)
+        _write(x.label, x.label.get_text(), width)
+        _write(y.label, y.label.get_text(), self.height + 30)
+        return _inline_svg(self.figure)
+
+    def _tick(self, axis: Axis, names: Sequence[object] | None, most: float, room: Any) -> float:
+        """Places the ticks, and returns the width of the widest. Of many names, only some are shown."""
+        if names is not None:
+            places = range(0, len(names), int(len(names) // min(most, _MOST_NAMES + 1)) + 1)
+            shown = [shortened(_one_line(names[at]), room(len(places))) for at in places]
+            for at, tick in zip(places, axis.set_ticks(places, shown), strict=True):
+                _write(tick.label1, str(names[at]), room(len(places)))
+        elif isinstance(axis.get_major_locator(), dates.DateLocator):
+            axis.set_major_locator(locator := dates.AutoDateLocator(UTC, minticks=3, maxticks=8))
+            axis.set_major_formatter(formatter := dates.ConciseDateFormatter(locator, UTC))
+            shown = formatter.format_ticks(locator())
+        else:
+            shown = self._tick_numbers(axis)
+        return max(map(text_width, shown), default=0)
+
+    def _tick_numbers(self, axis: Axis) -> list[str]:
+        low, high = axis.get_view_interval()
+        drawn = [line.get_xydata()[:, int(axis is self.axes.yaxis)] for line in self.axes.lines]
+        whole = bool(drawn) and not any((each[np.isfinite(each)] % 1).any() for each in drawn)
+        ticks = ticker.MaxNLocator(7, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
+        step, ticks = ticks[1] - ticks[0], [tick for tick in ticks if low <= tick <= high]
+        spell = ticker.EngFormatter(sep="") if 2e3 <= step < 1e12 else "{:.10g}".format
+        shown = [spell(tick) if abs(tick) > step / 2 else "0" for tick in ticks]
+        axis.set_ticks(ticks, shown)
+        return shown
+
+    def _add_legend(self, legend: Sequence[tuple[str, str]]) -> float:
+        """Returns the height that it takes."""
+        if not legend:
+            return 0
+        widths = [min(text_width(name), _WIDEST_NAME) + 25 for name, _ in legend]
+        columns = len(legend) if sum(widths) <= _WIDTH else int(_WIDTH // max(widths))
+        drawn = self.figure.legend(
+            [Patch(facecolor=colour) for _, colour in legend],
+            [""] * len(legend),
+            loc="upper left",
+            ncols=columns,
+            frameon=False,
+            borderpad=0,
+            borderaxespad=0.2,
+            handlelength=0.75,
+            handleheight=0.75,
+            handletextpad=0.4,
+            columnspacing=1,
+            labelspacing=0.35,
+        )
+        for text, (name, _) in zip(drawn.get_texts(), legend, strict=True):
+            _write(text, name, _WIDEST_NAME)
+        return _LINE_HEIGHT * -(-len(legend) // columns)
+
+
+def _one_line(text: object) -> str:
+    return " ".join(str(text).splitlines())
+
+
+def _write(artist: Text, text: str, room: float) -> None:
+    """Shortens the text to fit. The whole of it is then the artist's label, which shows on hovering."""
+    artist.set_text(short := shortened(_one_line(text), room))
+    artist.set_label("" if short == text else text)
+
+
+class _PageRenderer(RendererSVG):
+    def get_text_width_height_descent(self, s: str, prop: Any, ismath: Any) -> tuple[float, float, float]:
+        """matplotlib's own fonts are not the browser's, and it warns of every Chinese character."""
+        return text_width(s), 11.5, 2.5
+
+    def draw_text(self, *arguments: Any, mtext: Text | None = None, **options: Any) -> None:
+        self.writer.start("g")
+        if mtext is not None and mtext.get_label():
+            self.writer.element("title", mtext.get_label())
+        super().draw_text(*arguments, mtext=mtext, **options)
+        self.writer.end("g")
+
+    def open_group(self, s: str, gid: str | None = None) -> None:
+        """Groups are left out, since their ids would repeat from chart to chart."""
+
+    def close_group(self, s: str) -> None:
+        pass
+
+
+def _inline_svg(figure: Figure) -> Markup:
+    """Without the header of an SVG file, and with paths rounded to a tenth of a pixel."""
+    width, height = figure.bbox.size
+    figure.draw(renderer := _PageRenderer(width, height, written := io.StringIO()))
+    renderer.finalize()
+    body = written.getvalue().partition("</defs>")[2].replace("<image xlink:href", "<image href")
+    body = re.sub(
+        r'(?<=<path d=")[^"]*', lambda path: re.sub(r"(?<=\.\d)\d+| \n|(?<=[ML]) ", "", path[0]), body
+    )
+    return Markup(f'<svg viewBox="0 0 {width:.0f} {height:.0f}" role="img">{body}')

@@ -1,30 +1,36 @@
-"""Charts as inline SVG. Each thins its input, so a page's size does not grow with the rows."""
+"""Charts as inline SVG, drawn by matplotlib. Each thins its input, so a page does not grow with the rows.
 
-from collections.abc import Mapping, Sequence
+Every function returns markup for a `Figure` of `outfold.report.page`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
-from outfold.report.canvas import PLOT_HEIGHT, Canvas, category_axis, text_width
 from outfold.report.scales import (
     BLUE_TO_RED,
-    DIVERGING,
     GREY,
     INK,
     PALETTE,
-    SEQUENTIAL,
-    Axis,
+    RED_WHITE_BLUE,
     as_numbers,
-    axis_over,
+    as_numbers_or_dates,
     number,
-    shade,
+    text_width,
 )
 
+if TYPE_CHECKING:
+    from outfold.report.canvas import Canvas
+
 MOST_LINE_POINTS, MOST_DOTS, MOST_CELLS = 600, 1500, 140
+PLOT_HEIGHT = 205
 Series = ArrayLike | Mapping[str, ArrayLike]  # one unnamed series, or several with a legend
 
 
@@ -56,12 +62,11 @@ class Marker:
 def lines(
     series: Sequence[Line], x_label: str = "", y_label: str = "", markers: Sequence[Marker] = ()
 ) -> Markup:
-    heights = [each for line in series for each in (line.y, line.low, line.high) if each is not None]
-    x, y = _axes([line.x for line in series], heights, x_label, y_label, markers)
-    colours = _colours(series)
-    canvas = Canvas(x, y, [(name, colour) for name, colour in colours.items() if name])
-    _draw_lines(canvas, series, colours)
-    return _with_markers(canvas, markers)
+    """Lines on shared axes, with a legend of their names. A blank value leaves a gap."""
+    with new_canvas(x_label, y_label) as canvas:
+        legend = _draw_lines(canvas, series, PALETTE)
+        _draw_markers(canvas, markers)
+        return canvas.svg(legend)
 
 
 def scatter(
@@ -74,52 +79,53 @@ def scatter(
     overlay: Sequence[Line] = (),
     markers: Sequence[Marker] = (),
 ) -> Markup:
-    """Dots go from blue to red by the rank of `colour_by`. `overlay` is drawn on top, such as a trend."""
-    x, y = np.asarray(x), as_numbers(y)
+    """A dot for each of `x` (numbers or dates) and `y`, both (rows,), or for a random `MOST_DOTS` of them.
+
+    Dots go from blue to red by the rank of `colour_by`, (rows,). `overlay` is drawn on top, such as a trend.
+    """
+    x, y = as_numbers_or_dates(x), as_numbers(y)
     shown = np.random.default_rng(0).choice(len(x), min(len(x), MOST_DOTS), replace=False)
     x, y = x[shown], y[shown]
-    xs, ys = [x, *(line.x for line in overlay)], [y, *(line.y for line in overlay)]
-    colours = _colours(overlay, PALETTE[1:])
-    legend = [(name, colour) for name, colour in colours.items() if name]
-    if colour_by is not None:
-        legend += low_and_high(colour_label)
-    canvas = Canvas(*_axes(xs, ys, x_label, y_label, markers), legend)
-    if colour_by is None:
-        for layer in range(6):  # one path has one opacity, so it takes layers for crowds to look darker
-            canvas.dots(x[layer::6], y[layer::6], PALETTE[0], 4, 0.3 if len(x) > 100 else 0.8)
-    else:
-        canvas.shaded_dots(x, y, rank_shares(as_numbers(colour_by)[shown]), BLUE_TO_RED)
-    _draw_lines(canvas, overlay, colours)
-    return _with_markers(canvas, markers)
+    with new_canvas(x_label, y_label) as canvas:
+        if colour_by is None:
+            for layer in range(6):  # one path has one opacity, so it takes layers for crowds to look darker
+                canvas.dots(x[layer::6], y[layer::6], PALETTE[0], 4, 0.3 if len(x) > 100 else 0.8)
+        else:
+            canvas.shaded_dots(x, y, rank_shares(as_numbers(colour_by)[shown]))
+        legend = _draw_lines(canvas, overlay, PALETTE[1:])
+        _draw_markers(canvas, markers)
+        return canvas.svg(legend if colour_by is None else legend + low_and_high(colour_label))
 
 
 def bars(labels: Sequence[object], values: Series, x_label: str = "", errors: ArrayLike = 0.0) -> Markup:
-    """Level bars in the order given, with their values. `errors` is half the length of each whisker."""
+    """Level bars in the order given, with their values. Each series of `values` has one for each label.
+
+    `errors` is half the length of the whiskers: one number, or one for each label.
+    """
     series = _named(values)
-    errors = np.broadcast_to(np.nan_to_num(as_numbers(errors)), len(labels))
-    ends = [each + sign * errors for each in series.values() for sign in (-1, 1)]
-    tight = axis_over([[0.0], *ends], margin=0)
-    x = axis_over([[tight.low, tight.high + (tight.high - tight.low) * 0.24]], x_label, margin=0)
+    errors = np.broadcast_to(np.nan_to_num(as_numbers(errors), posinf=0), len(labels))
     colours = dict(zip(series, cycle(PALETTE)))
     height = max(len(labels) * (6 + 12 * len(series)), min(44 * len(labels), PLOT_HEIGHT), 44)
-    canvas = Canvas(x, category_axis(labels), [each for each in colours.items() if each[0]], height, "x")
     thickness = 0.7 / max(len(series), 1)
-    for place, (name, lengths) in enumerate(series.items()):
-        for row in np.flatnonzero(np.isfinite(lengths)):
-            length, error, middle = lengths[row], errors[row], row - 0.35 + (place + 0.5) * thickness
-            canvas.box([0, length], [middle - thickness / 2, middle + thickness / 2], colours[name])
-            if error:
-                canvas.line([length - error, length + error], [middle, middle], INK, 1.2)
-            after = float(canvas.across(max(length + error, 0))) + 4
-            canvas.text(after, float(canvas.down(middle)), number(length, 3), "start")
-    return canvas.svg()
+    with new_canvas(x_label, "", height, "x") as canvas:
+        canvas.row_names = list(labels)
+        for place, (name, lengths) in enumerate(series.items()):
+            rows = np.flatnonzero(np.isfinite(lengths))
+            ends, error, middles = lengths[rows], errors[rows], rows - 0.35 + (place + 0.5) * thickness
+            canvas.bars(middles, np.zeros(len(rows)), ends, error, thickness, colours[name])
+            for end, after, middle in zip(ends, np.maximum(ends + error, 0), middles, strict=True):
+                canvas.note(after, middle, number(end, 3))
+        canvas.leave_room_for_notes(0.24)
+        return canvas.svg([each for each in colours.items() if each[0]])
 
 
 def histogram(values: Series, x_label: str = "", bins: int = 40, markers: Sequence[Marker] = ()) -> Markup:
     """Each series as shares of its own rows, so that a rare class shows beside a common one."""
     series = {name: each[np.isfinite(each)] for name, each in _named(values).items()}
-    span = axis_over(list(series.values()), margin=0)
-    edges = np.linspace(span.low, span.high, bins + 1)
+    pooled = np.concatenate([np.empty(0), *series.values()])
+    low, high = (pooled.min(), pooled.max()) if len(pooled) else (0.0, 1.0)
+    pad = (abs(low) / 10 or 1.0) if np.isclose(low, high, rtol=1e-12, atol=1e-30) else 0.0
+    edges = np.linspace(low - pad, high + pad, bins + 1)
     shares = {name: 100 * np.histogram(each, edges)[0] / max(len(each), 1) for name, each in series.items()}
     steps = [
         Line(name, np.repeat(edges, 2), outline, np.zeros_like(outline), outline, width=1.4)
@@ -137,33 +143,38 @@ def heatmap(
     y_label: str = "",
     shares: ArrayLike | None = None,
 ) -> Markup:
-    """Blue above 0 and red below, with the values where they fit. `shares`, 0 to 1, colours instead."""
+    """A grid of `values`, (rows, columns): blue above 0 and red below, with the numbers where they fit.
+
+    `rows` and `columns` name them. `shares`, of the same shape and from 0 to 1, colours the cells instead.
+    """
     cells = as_numbers(values)
     down, across = (max(-(-size // MOST_CELLS), 1) for size in cells.shape)
-    cells, rows, columns = cells[::down, ::across], list(rows)[::down], list(columns)[::across]
+    cells = cells[::down, ::across]
     largest = np.abs(cells[np.isfinite(cells)]).max(initial=0) or 1.0
-    strength = cells / largest if shares is None else as_numbers(shares)[::down, ::across]
+    strength = np.nan_to_num(cells / largest if shares is None else as_numbers(shares)[::down, ::across])
     n_rows, n_columns = cells.shape
-    x = category_axis(columns, x_label, False) if columns else Axis(-0.5, n_columns - 0.5 or 1, (), x_label)
-    y = category_axis(rows, y_label) if rows else Axis(n_rows - 0.5 or 1, -0.5, (), y_label)
     written = [number(each, 3) for each in cells.ravel()] if cells.size <= 400 else []
-    key = [(number(-largest, 2), DIVERGING[0])] * bool((cells < 0).any())
-    key += [("0", "#f1f4f8"), (number(largest, 2), SEQUENTIAL[-1])]
     fits = bool(written) and max(map(text_width, written)) * n_columns < 330 and n_rows <= 20
-    height = PLOT_HEIGHT if n_rows <= 10 else 270
-    canvas = Canvas(x, y, key if shares is None and not fits else (), height, grid="")
-    steps = np.round(np.nan_to_num(strength).clip(-1, 1) * 16)
-    size = f"{canvas.width / max(n_columns, 1):.4f} {height / max(n_rows, 1):.4f}"
-    transform = f"translate({canvas.left:.1f} {canvas.top:.1f}) scale({size})"
-    for step in np.unique(steps[steps != 0]):
-        colour = shade(step / 16, SEQUENTIAL) if step > 0 else shade(0.5 + step / 32, DIVERGING)
-        path = "".join(f"M{column} {row}.5h1" for row, column in np.argwhere(steps == step).tolist())
-        canvas.add("path", d=path, stroke=colour, transform=transform, shape_rendering="crispEdges")
-    for row, column in np.argwhere(np.isfinite(cells)) if fits else ():
-        ink = "#ffffff" if abs(steps[row, column]) > 10 else INK
-        text = written[row * n_columns + column]
-        canvas.text(float(canvas.across(column)), float(canvas.down(row)), text, colour=ink)
-    return canvas.svg()
+    key = [(number(-largest, 2), RED_WHITE_BLUE[0])] * bool((cells < 0).any())
+    key += [("0", "#f1f4f8"), (number(largest, 2), RED_WHITE_BLUE[-1])]
+    with new_canvas(x_label, y_label, PLOT_HEIGHT if n_rows <= 10 else 270, None) as canvas:
+        canvas.row_names, canvas.column_names = list(rows)[::down], list(columns)[::across]
+        canvas.cells(strength.clip(-1, 1))
+        for row, column in np.argwhere(np.isfinite(cells)) if fits else ():
+            ink = "#ffffff" if abs(strength[row, column]) > 0.65 else INK
+            canvas.note(column, row, written[row * n_columns + column], (0, 0), color=ink, ha="center")
+        return canvas.svg(key if shares is None and not fits else ())
+
+
+@contextmanager
+def new_canvas(
+    x_label: str, y_label: str, height: float = PLOT_HEIGHT, grid: Literal["x", "both"] | None = "both"
+) -> Iterator["Canvas"]:
+    """An empty chart. matplotlib is imported here, so that a command that draws nothing never waits for it."""
+    from outfold.report.canvas import Canvas, styled
+
+    with styled():
+        yield Canvas(x_label, y_label, height, grid)
 
 
 def rank_shares(values: np.ndarray) -> np.ndarray:
@@ -182,31 +193,21 @@ def _named(values: Series) -> dict[str, np.ndarray]:
     return {str(name): as_numbers(each) for name, each in named.items()}
 
 
-def _axes(
-    xs: Sequence[ArrayLike], ys: Sequence[ArrayLike], x_label: str, y_label: str, markers: Sequence[Marker]
-) -> tuple[Axis, Axis]:
-    xs = [*xs, *(marker.x for marker in markers if marker.x is not None)]
-    ys = [*ys, *(marker.y for marker in markers if marker.y is not None)]
-    return axis_over(xs, x_label, margin=0.02), axis_over(ys, y_label, margin=0.05)
-
-
-def _colours(series: Sequence[Line], palette: Sequence[str] = PALETTE) -> dict[str, str]:
-    automatic = dict.fromkeys(line.name for line in series if not line.colour)
-    chosen = dict(zip(automatic, cycle(palette)))
-    return {line.name: chosen.get(line.name, line.colour) for line in series}
-
-
-def _draw_lines(canvas: Canvas, series: Sequence[Line], colours: Mapping[str, str]) -> None:
+def _draw_lines(canvas: "Canvas", series: Sequence[Line], palette: Sequence[str]) -> list[tuple[str, str]]:
+    """Returns the legend's names and colours."""
+    automatic = dict(zip(dict.fromkeys(line.name for line in series if not line.colour), cycle(palette)))
     for line in series:
-        colour = line.colour or colours[line.name]
-        x, y = as_numbers(line.x), as_numbers(line.y)
-        kept = _peaks_and_troughs(y)
+        colour = line.colour or automatic[line.name]
+        kept = _peaks_and_troughs(y := as_numbers(line.y))
+        x, y = as_numbers_or_dates(line.x)[kept], y[kept]
         if line.low is not None and line.high is not None:
-            canvas.band(x[kept], as_numbers(line.low)[kept], as_numbers(line.high)[kept], colour)
+            low, high = as_numbers(line.low)[kept], as_numbers(line.high)[kept]
+            canvas.axes.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
         if line.joined:
-            canvas.line(x[kept], y[kept], colour, line.width, line.dashed)
+            canvas.axes.plot(x, y, "--" if line.dashed else "-", color=colour, linewidth=line.width)
         if line.dots or not line.joined or len(x) == 1:
-            canvas.dots(x[kept], y[kept], colour)
+            canvas.dots(x, y, colour)
+    return list({line.name: automatic.get(line.name, line.colour) for line in series if line.name}.items())
 
 
 def _peaks_and_troughs(y: np.ndarray) -> np.ndarray:
@@ -221,16 +222,15 @@ def _peaks_and_troughs(y: np.ndarray) -> np.ndarray:
     )
 
 
-def _with_markers(canvas: Canvas, markers: Sequence[Marker]) -> Markup:
-    x, y = canvas.x, canvas.y
+def _draw_markers(canvas: "Canvas", markers: Sequence[Marker]) -> None:
+    axes = canvas.axes
     for order, marker in enumerate(markers):
         if marker.y is not None and np.isfinite(marker.y):
-            canvas.line([x.low, x.high], [marker.y, marker.y], GREY, 1.2, dashed=True)
-            canvas.text(canvas.left + 3, float(canvas.down(marker.y)) - 8, marker.label, "start")
-        if marker.x is not None and np.isfinite(at := as_numbers(marker.x).item()):
-            canvas.line([at, at], [y.low, y.high], GREY, 1.2, dashed=True)
-            side, anchor = (-4, "end") if x.share(at) > 0.7 else (4, "start")
-            canvas.text(
-                float(canvas.across(at)) + side, canvas.top + 5 + 13 * (order % 3), marker.label, anchor
-            )
-    return canvas.svg()
+            axes.axhline(marker.y, color=GREY, linewidth=1.2, linestyle="--")
+            canvas.note(0, marker.y, marker.label, (3, 8), transform=axes.get_yaxis_transform())
+        if marker.x is not None and np.isfinite(at := as_numbers_or_dates(marker.x).ravel()[0]):
+            rule = axes.axvline(at, color=GREY, linewidth=1.2, linestyle="--")
+            at, (low, high) = rule.get_path().vertices[0, 0], axes.get_xlim()
+            side, anchor = (-4, "right") if at > low + 0.7 * (high - low) else (4, "left")
+            shift = side, -5 - 13 * (order % 3)
+            canvas.note(at, 1, marker.label, shift, ha=anchor, transform=axes.get_xaxis_transform())

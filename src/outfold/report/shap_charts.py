@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from markupsafe import Markup
 
-from outfold.report.canvas import Canvas, category_axis
-from outfold.report.charts import low_and_high
-from outfold.report.scales import BLUE_TO_RED, GREY, INK, axis_over, number
+from outfold.report.charts import PLOT_HEIGHT, low_and_high, new_canvas
+from outfold.report.scales import BLUE_TO_RED, GREY, INK, number
 
 _MOST_DOTS, _BINS, _ROW_HEIGHT = 400, 50, 20
 
@@ -16,40 +15,39 @@ def beeswarm(names: Sequence[str], values: np.ndarray, ranks: np.ndarray, x_labe
     """`values` and `ranks` are (rows, names). Ranks, from 0 to 1, colour the dots; blank ones are grey."""
     rng = np.random.default_rng(0)
     shown = rng.permutation(len(values))[:_MOST_DOTS]
-    values, ranks, x = values[shown], ranks[shown], axis_over([values[shown]], x_label)
-    canvas = Canvas(x, category_axis(names), low_and_high("value"), _height(len(names)), "x")
-    canvas.line([0, 0], [-0.5, len(names) - 0.5], GREY, 1)
-    for place, (own, rank) in enumerate(zip(values.T, ranks.T, strict=True)):
-        bins = (x.share(own) * _BINS).astype(int)
-        crowd = np.bincount(bins)[bins]
-        offset = np.sqrt((crowd - 1) / crowd.max()) * rng.uniform(-0.38, 0.38, len(own))
-        canvas.shaded_dots(own, place + offset, rank, BLUE_TO_RED)
-    return canvas.svg()
+    values, ranks = values[shown].T, ranks[shown].T
+    bins = ((values - values.min()) / (np.ptp(values) or 1) * _BINS).astype(int)
+    crowd = np.array([np.bincount(own)[own] for own in bins])
+    spread = np.sqrt((crowd - 1) / crowd.max(axis=1, keepdims=True))
+    heights = np.arange(len(names))[:, None] + spread * rng.uniform(-0.38, 0.38, values.shape)
+    with new_canvas(x_label, "", _height(len(names)), "x") as canvas:
+        canvas.row_names = names
+        canvas.axes.axvline(0, color=GREY, linewidth=1)
+        canvas.shaded_dots(values.ravel(), heights.ravel(), ranks.ravel())
+        return canvas.svg(low_and_high("value"))
 
 
 def waterfall(
     names: Sequence[str], values: np.ndarray, errors: np.ndarray, base: float, x_label: str
 ) -> Markup:
-    """From the base value at the top to the output at the bottom."""
+    """From `base` at the top, by `values` ± `errors`, both (names,), to the output at the bottom."""
     levels = base + np.r_[0, np.cumsum(values)]
-    low = min(levels.min(), (levels[1:] - errors).min())
-    high = max(levels.max(), (levels[1:] + errors).max())
-    labels = ["base value", *names, "output"]
-    x = axis_over([[low, high + 0.3 * (high - low)]], x_label)
-    canvas = Canvas(x, category_axis(labels), (), _height(len(labels)), "x")
-    for place, (value, error) in enumerate(zip(values, errors, strict=True), start=1):
-        start, end = levels[place - 1], levels[place]
-        canvas.box([start, end], [place - 0.35, place + 0.35], BLUE_TO_RED[-1 if value > 0 else 0])
-        canvas.line([end - error, end + error], [place, place], INK, 1.2)
-        after = float(canvas.across(max(start, end + error))) + 4
-        canvas.text(after, float(canvas.down(place)), f"{'+' * int(value > 0)}{number(value, 3)}", "start")
-    for place, level in enumerate(levels):
-        canvas.line([level, level], [place, place + 1], GREY, 0.8)
-    for place, level in ((0, levels[0]), (len(labels) - 1, levels[-1])):
-        canvas.dots([level], [place], INK, 7)
-        canvas.text(float(canvas.across(level)) + 7, float(canvas.down(place)), number(level), "start", INK)
-    return canvas.svg()
+    starts, ends, rows = levels[:-1], levels[1:], np.arange(len(levels) + 1)
+    with new_canvas(x_label, "", _height(len(rows)), "x") as canvas:
+        canvas.row_names = ["base value", *names, "output"]
+        canvas.axes.use_sticky_edges = False  # else the axis stops at a bar's start, and cuts a dot in two
+        canvas.bars(
+            rows[1:-1], starts, ends, errors, 0.7, np.where(values > 0, BLUE_TO_RED[-1], BLUE_TO_RED[0])
+        )
+        canvas.axes.vlines(levels, rows[:-1], rows[1:], GREY, linewidth=0.8)
+        canvas.dots(levels[[0, -1]], rows[[0, -1]], INK, 7)
+        for row, after, value in zip(rows[1:-1], np.maximum(starts, ends + errors), values, strict=True):
+            canvas.note(after, row, f"{'+' * int(value > 0)}{number(value, 3)}")
+        for end in 0, -1:
+            canvas.note(levels[end], rows[end], number(levels[end]), (7, 0), color=INK)
+        canvas.leave_room_for_notes(0.3)
+        return canvas.svg()
 
 
 def _height(rows: int) -> float:
-    return max(rows * _ROW_HEIGHT, min(44 * rows, 205))
+    return max(rows * _ROW_HEIGHT, min(44 * rows, PLOT_HEIGHT))
