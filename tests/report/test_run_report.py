@@ -13,7 +13,7 @@ SCRIPT = "<script>alert(1)</script>"
 def page_of(run):
     html = (run.folder / "report.html").read_text("utf-8")
     assert "could not be drawn" not in html
-    assert not re.search(r'<script|<link|<img|src=|https?://|staging|="[^"]*nan', html)
+    assert not re.search(r'<script|<link|<img|src=|https?://|staging|="(?!data:)[^"]*nan', html)
     return html
 
 

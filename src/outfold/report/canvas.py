@@ -23,9 +23,10 @@ from matplotlib.transforms import offset_copy
 from outfold.report import scales
 from outfold.report.scales import GREY, GRID, INK, SOFT_INK, shortened, text_width
 
+Ticks = list[tuple[float, str]]  # places and their texts
+
 _WIDTH, _LINE_HEIGHT, _WIDEST_NAME = 420, 16, 175
 _DPI = 72  # makes a pixel of matplotlib's point
-_MOST_NAMES = 40
 _BLUE_TO_RED = LinearSegmentedColormap.from_list("", scales.BLUE_TO_RED, N=13)
 _RED_WHITE_BLUE = LinearSegmentedColormap.from_list("", scales.RED_WHITE_BLUE, N=33)
 _STYLE: dict[str, Any] = {
@@ -40,6 +41,8 @@ _STYLE: dict[str, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": GREY,
     "axes.labelcolor": INK,
+    "date.autoformatter.hour": "%m-%d %H:%M",
+    "date.autoformatter.minute": "%H:%M",
     "grid.color": GRID,
     "grid.linewidth": 1,
     "legend.labelcolor": INK,
@@ -122,12 +125,14 @@ class Canvas:
         x, y = self.axes.xaxis, self.axes.yaxis
         if self.row_names:
             self.axes.set_ylim(len(self.row_names) - 0.5, -0.5)
-        widest = self._tick(y, self.row_names, self.height / 11, lambda count: _WIDEST_NAME)
-        left = widest + 9 + _LINE_HEIGHT * bool(y.label.get_text())
+        ticks = _thinned(self._ticks(y, self.row_names), self.height / 11)
+        _set_ticks(y, ticks, _WIDEST_NAME)
+        left = min(_widest(ticks), _WIDEST_NAME) + 9 + _LINE_HEIGHT * bool(y.label.get_text())
         width = _WIDTH - 12 - left
-        self._tick(x, self.column_names, width / 24, lambda count: width / count - 3)
-        dated = isinstance(x.get_major_formatter(), dates.ConciseDateFormatter)  # its year takes a line
-        bottom = 22 + _LINE_HEIGHT * bool(x.label.get_text() or dated)
+        ticks = self._ticks(x, self.column_names)
+        ticks = _thinned(ticks, width / (24 if self.column_names else _widest(ticks) + 4))
+        _set_ticks(x, ticks, width / len(ticks) - 3 if self.column_names else _WIDTH)
+        bottom = 22 + _LINE_HEIGHT * bool(x.label.get_text())
         total = bottom + self.height + 8 + self._add_legend(legend)
 
         self.figure.set_size_inches(_WIDTH / _DPI, total / _DPI)
@@ -138,31 +143,14 @@ class Canvas:
         _write(y.label, y.label.get_text(), self.height + 30)
         return _inline_svg(self.figure)
 
-    def _tick(self, axis: Axis, names: Sequence[object] | None, most: float, room: Any) -> float:
-        """Places the ticks, and returns the width of the widest. Of many names, only some are shown."""
+    def _ticks(self, axis: Axis, names: Sequence[object] | None) -> Ticks:
         if names is not None:
-            places = range(0, len(names), int(len(names) // min(most, _MOST_NAMES + 1)) + 1)
-            shown = [shortened(_one_line(names[at]), room(len(places))) for at in places]
-            for at, tick in zip(places, axis.set_ticks(places, shown), strict=True):
-                _write(tick.label1, str(names[at]), room(len(places)))
-        elif isinstance(axis.get_major_locator(), dates.DateLocator):
-            axis.set_major_locator(locator := dates.AutoDateLocator(UTC, minticks=3, maxticks=8))
-            axis.set_major_formatter(formatter := dates.ConciseDateFormatter(locator, UTC))
-            shown = formatter.format_ticks(locator())
-        else:
-            shown = self._tick_numbers(axis)
-        return max(map(text_width, shown), default=0)
-
-    def _tick_numbers(self, axis: Axis) -> list[str]:
-        low, high = axis.get_view_interval()
-        drawn = [line.get_xydata()[:, int(axis is self.axes.yaxis)] for line in self.axes.lines]
+            return [(place, str(name)) for place, name in enumerate(names)]
+        if isinstance(axis.get_major_locator(), dates.DateLocator):
+            return _date_ticks(axis)
+        drawn = [np.asarray(line.get_xydata())[:, int(axis is self.axes.yaxis)] for line in self.axes.lines]
         whole = bool(drawn) and not any((each[np.isfinite(each)] % 1).any() for each in drawn)
-        ticks = ticker.MaxNLocator(7, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
-        step, ticks = ticks[1] - ticks[0], [tick for tick in ticks if low <= tick <= high]
-        spell = ticker.EngFormatter(sep="") if 2e3 <= step < 1e12 else "{:.10g}".format
-        shown = [spell(tick) if abs(tick) > step / 2 else "0" for tick in ticks]
-        axis.set_ticks(ticks, shown)
-        return shown
+        return _number_ticks(axis, whole)
 
     def _add_legend(self, legend: Sequence[tuple[str, str]]) -> float:
         """Returns the height that it takes."""
@@ -189,14 +177,40 @@ class Canvas:
         return _LINE_HEIGHT * -(-len(legend) // columns)
 
 
-def _one_line(text: object) -> str:
-    return " ".join(str(text).splitlines())
+def _number_ticks(axis: Axis, whole: bool) -> Ticks:
+    low, high = axis.get_view_interval()
+    places = ticker.MaxNLocator(8, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
+    step = places[1] - places[0]
+    spell = ticker.EngFormatter(sep="") if 2e3 <= step < 1e12 else "{:.10g}".format
+    return [(at, spell(at) if abs(at) > step / 2 else "0") for at in places if low <= at <= high]
 
 
-def _write(artist: Text, text: str, room: float) -> None:
-    """Shortens the text to fit. The whole of it is then the artist's label, which shows on hovering."""
-    artist.set_text(short := shortened(_one_line(text), room))
+def _date_ticks(axis: Axis) -> Ticks:
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(locator := dates.AutoDateLocator(UTC, 2, 5, interval_multiples=False))
+    spell = dates.AutoDateFormatter(locator, UTC)
+    return [(at, spell(at)) for at in locator() if low <= at <= high]
+
+
+def _thinned(ticks: Ticks, most: float) -> Ticks:
+    return ticks[:: int(len(ticks) // most) + 1]
+
+
+def _widest(ticks: Ticks) -> float:
+    return max((text_width(text) for _, text in ticks), default=0)
+
+
+def _set_ticks(axis: Axis, ticks: Ticks, room: float) -> None:
+    made = axis.set_ticks([place for place, _ in ticks])
+    shown = [_write(tick.label1, text, room) for tick, (_, text) in zip(made, ticks, strict=True)]
+    axis.set_major_formatter(ticker.FixedFormatter(shown))
+
+
+def _write(artist: Text, text: str, room: float) -> str:
+    """Writes as much as fits on one line, and returns it. Hovering then shows the artist's label."""
+    artist.set_text(short := shortened(" ".join(text.splitlines()), room))
     artist.set_label("" if short == text else text)
+    return short
 
 
 class _PageRenderer(RendererSVG):
@@ -204,11 +218,11 @@ class _PageRenderer(RendererSVG):
         """matplotlib's own fonts are not the browser's, and it warns of every Chinese character."""
         return text_width(s), 11.5, 2.5
 
-    def draw_text(self, *arguments: Any, mtext: Text | None = None, **options: Any) -> None:
+    def draw_text(self, *arguments: Any, **options: Any) -> None:
         self.writer.start("g")
-        if mtext is not None and mtext.get_label():
-            self.writer.element("title", mtext.get_label())
-        super().draw_text(*arguments, mtext=mtext, **options)
+        if (artist := options.get("mtext")) and artist.get_label():
+            self.writer.element("title", artist.get_label())
+        super().draw_text(*arguments, **options)
         self.writer.end("g")
 
     def open_group(self, s: str, gid: str | None = None) -> None:
@@ -219,12 +233,17 @@ class _PageRenderer(RendererSVG):
 
 
 def _inline_svg(figure: Figure) -> Markup:
-    """Without the header of an SVG file, and with paths rounded to a tenth of a pixel."""
+    """Without the header and the namespaces of an SVG file."""
     width, height = figure.bbox.size
     figure.draw(renderer := _PageRenderer(width, height, written := io.StringIO()))
     renderer.finalize()
-    body = written.getvalue().partition("</defs>")[2].replace("<image xlink:href", "<image href")
-    body = re.sub(
-        r'(?<=<path d=")[^"]*', lambda path: re.sub(r"(?<=\.\d)\d+| \n|(?<=[ML]) ", "", path[0]), body
-    )
+    # Each pattern starts at a "<", which escaped text never holds.
+    body = written.getvalue().partition("</defs>")[2]
+    body = re.sub(r"(<[^>]*)xlink:href", r"\1href", body)
+    body = re.sub(r'(<path[^>]* d=")([^"]*)', lambda path: path[1] + _compact(path[2]), body)
     return Markup(f'<svg viewBox="0 0 {width:.0f} {height:.0f}" role="img">{body}')
+
+
+def _compact(path: str) -> str:
+    """To a tenth of a pixel, and without spare spaces, which halves a page."""
+    return re.sub(r"(?<=\.\d)\d+| \n|(?<=[ML]) ", "", path)

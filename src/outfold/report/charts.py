@@ -170,7 +170,7 @@ def heatmap(
 def new_canvas(
     x_label: str, y_label: str, height: float = PLOT_HEIGHT, grid: Literal["x", "both"] | None = "both"
 ) -> Iterator["Canvas"]:
-    """An empty chart. matplotlib is imported here, so that a command that draws nothing never waits for it."""
+    """An empty chart. matplotlib is imported here, so only a command that draws waits for it."""
     from outfold.report.canvas import Canvas, styled
 
     with styled():
@@ -229,8 +229,8 @@ def _draw_markers(canvas: "Canvas", markers: Sequence[Marker]) -> None:
             axes.axhline(marker.y, color=GREY, linewidth=1.2, linestyle="--")
             canvas.note(0, marker.y, marker.label, (3, 8), transform=axes.get_yaxis_transform())
         if marker.x is not None and np.isfinite(at := as_numbers_or_dates(marker.x).ravel()[0]):
-            rule = axes.axvline(at, color=GREY, linewidth=1.2, linestyle="--")
-            at, (low, high) = rule.get_path().vertices[0, 0], axes.get_xlim()
+            axes.axvline(at, color=GREY, linewidth=1.2, linestyle="--")
+            at, (low, high) = float(axes.convert_xunits(at)), axes.get_xlim()
             side, anchor = (-4, "right") if at > low + 0.7 * (high - low) else (4, "left")
             shift = side, -5 - 13 * (order % 3)
             canvas.note(at, 1, marker.label, shift, ha=anchor, transform=axes.get_xaxis_transform())
