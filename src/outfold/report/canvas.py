@@ -74,7 +74,7 @@ class Canvas:
         self.column_names: Sequence[object] | None = None
 
     def dots(self, x: np.ndarray, y: np.ndarray, colour: Any, size: float = 6, opacity: float = 1) -> None:
-        """Strokes of no length, with round ends: a quarter of the bytes of matplotlib's markers."""
+        """Strokes of no length with round ends, which take far fewer bytes than markers."""
         if len(x):
             gapped = np.column_stack([y, y, np.full(len(y), np.nan)]).ravel()
             style: dict[str, Any] = {"color": colour, "linewidth": size, "alpha": opacity}
@@ -130,7 +130,8 @@ class Canvas:
         left = min(_widest(ticks), _WIDEST_NAME) + 9 + _LINE_HEIGHT * bool(y.label.get_text())
         width = _WIDTH - 12 - left
         ticks = self._ticks(x, self.column_names)
-        ticks = _thinned(ticks, width / (24 if self.column_names else _widest(ticks) + 4))
+        needed = min(_widest(ticks), 30) if self.column_names else _widest(ticks)  # names can be shortened
+        ticks = _thinned(ticks, width / (needed + 4))
         _set_ticks(x, ticks, width / len(ticks) - 3 if self.column_names else _WIDTH)
         bottom = 22 + _LINE_HEIGHT * bool(x.label.get_text())
         total = bottom + self.height + 8 + self._add_legend(legend)
@@ -187,7 +188,9 @@ def _number_ticks(axis: Axis, whole: bool) -> Ticks:
 
 def _date_ticks(axis: Axis) -> Ticks:
     low, high = axis.get_view_interval()
-    axis.set_major_locator(locator := dates.AutoDateLocator(UTC, 2, 5, interval_multiples=False))
+    by_day = 2 <= high - low <= 62  # round days of the month would put the 1st right beside the 29th
+    locator = dates.AutoDateLocator(UTC, minticks=2, maxticks=5, interval_multiples=not by_day)
+    axis.set_major_locator(locator)
     spell = dates.AutoDateFormatter(locator, UTC)
     return [(at, spell(at)) for at in locator() if low <= at <= high]
 
@@ -245,5 +248,5 @@ def _inline_svg(figure: Figure) -> Markup:
 
 
 def _compact(path: str) -> str:
-    """To a tenth of a pixel, and without spare spaces, which halves a page."""
+    """To a tenth of a pixel, and without spare spaces."""
     return re.sub(r"(?<=\.\d)\d+| \n|(?<=[ML]) ", "", path)

@@ -21,7 +21,7 @@ def beeswarm(names: Sequence[str], values: np.ndarray, ranks: np.ndarray, x_labe
     spread = np.sqrt((crowd - 1) / crowd.max(axis=1, keepdims=True))
     heights = np.arange(len(names))[:, None] + spread * rng.uniform(-0.38, 0.38, values.shape)
     with new_canvas(x_label, "", _height(len(names)), "x") as canvas:
-        canvas.row_names = names
+        canvas.row_names = list(names)
         canvas.axes.axvline(0, color=GREY, linewidth=1)
         canvas.shaded_dots(values.ravel(), heights.ravel(), ranks.ravel())
         return canvas.svg(low_and_high("value"))
