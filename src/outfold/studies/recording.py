@@ -12,10 +12,11 @@ from outfold.config.keys import flatten, key_of
 from outfold.config.objects import call
 from outfold.hashing.fingerprint import code_version, fingerprint
 from outfold.metrics.metric import Metric
+from outfold.report.run_report import write_report
 from outfold.runs import storage
 from outfold.runs.folder import claimed
 from outfold.runs.ledger import Ledger
-from outfold.runs.run import RunInfo
+from outfold.runs.run import Run, RunInfo
 from outfold.tasks.task import Task
 from outfold.tracking.store import Store
 from outfold.tracking.tracker import Tracker, without_password
@@ -24,6 +25,7 @@ from outfold.tracking.tracker import Tracker, without_password
 PLUMBING = ("hydra", "engine", "cache", "tracking", "ledger", "overwrite", "name")
 # Starts tracking, with the recipe as it has been settled by then.
 Start = Callable[[Recipe], None]
+Report = Callable[[Run], None]
 
 
 def record_try(config: Mapping[str, Any], rows: str) -> None:
@@ -36,19 +38,24 @@ def without_plumbing(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def tracked_folder(recipe: Recipe, warn: Callable[[str], None]) -> Iterator[tuple[Path, Start]]:
-    """Gives the folder to write a run to, and a function to call once the input has proved sound.
+def tracked_folder(recipe: Recipe, warn: Callable[[str], None]) -> Iterator[tuple[Path, Start, Report]]:
+    """Gives the folder to write a run to, and functions that start tracking and that report the written run.
 
-    So bad input is refused at once and leaves no trace, except in a sweep, which records each failure.
+    Start once the input has proved sound. So bad input is refused at once and leaves no trace, except in a
+    sweep, which records each failure.
     """
     tracker = Tracker(store_of(recipe.config), warn)
 
     def start(settled: Recipe) -> None:
         tracker.start(run_name(settled), _parameters(settled))
 
+    def report(run: Run) -> None:
+        tracker.log_fits(run)  # in another process, and for about as long as the drawing takes
+        write_report(run)
+
     try:
         with claimed(recipe.folder, recipe.config["overwrite"]) as staging:
-            yield staging, start
+            yield staging, start, report
     except BaseException as error:
         if recipe.sweep:
             start(recipe)

@@ -23,7 +23,6 @@ from outfold.engine.validation import FitRecord, Validation
 from outfold.features.pipeline import Pipeline
 from outfold.features.sklearn import SklearnStep
 from outfold.forecast.predictor import predictor_class
-from outfold.report.run_report import write_report
 from outfold.runs import storage
 from outfold.runs.predictor import last_time_of
 from outfold.runs.reload_check import ReloadCheck
@@ -52,14 +51,14 @@ def train(
 ) -> Run:
     """`warn` is told of likely leaks before the fits start. A `frame` stands in for the file."""
     config, stopwatch = recipe.config, Stopwatch()
-    with tracked_folder(recipe, warn) as (staging, start_tracking):
+    with tracked_folder(recipe, warn) as (staging, start_tracking, report):
         with stopwatch.stage("read and check"):
             runner = build_runner(config, progress)
             experiment = with_findings(build_experiment(config, load_dataset(config, frame)), warn)
         start_tracking(recipe)
         runner = checking_first_fits(runner, config, experiment)
         validation, fold_models = validate(experiment, runner, stopwatch)
-        save_run(staging, recipe, experiment, runner, validation, fold_models, stopwatch)
+        report(save_run(staging, recipe, experiment, runner, validation, fold_models, stopwatch))
     record_try(config, experiment.dataset.rows_hash)
     return Run.open(recipe.folder, storage.TRUST_ALL)
 
@@ -110,7 +109,7 @@ def save_run(
     validation: Validation,
     fold_models: Ensemble,
     stopwatch: Stopwatch,
-) -> None:
+) -> Run:
     """Refits if the experiment says so, writes the run, and checks that its model loads as validated."""
     dataset, saved_models, refits = experiment.dataset, fold_models, tuple[FitRecord, ...]()
     if experiment.refit:
@@ -135,7 +134,7 @@ def save_run(
         table.column("id"),
     )
     _reload_check(recipe.config, experiment, runner).check_run(run, fold_models)
-    write_report(run)
+    return run
 
 
 def _reload_check(config: Mapping[str, Any], experiment: Experiment, runner: Runner) -> ReloadCheck:

@@ -1,4 +1,4 @@
-"""What is written to MLflow for a run. These functions run in the tracking process."""
+"""What is written to MLflow for a run. Those that take a store run in the tracking process."""
 
 import os
 import re
@@ -47,10 +47,25 @@ def fail_run(store: Store, run_id: str, status: str, message: str) -> None:
     client.set_terminated(run_id, status)
 
 
+def scored_fits(run: Run) -> list[tuple[FitRecord, dict[str, float]]]:
+    """Each fit with its score, which is named apart from the parent's, or sorting would mix the two."""
+    by_fit, seeds, name = run.validation.by_fit, run.validation.oof.seeds, f"fold_{run.info.metric_name}"
+    return [
+        (fit, {name: by_fit[fit.model][fit.fold, seeds.index(fit.seed)]} if fit.model in by_fit else {})
+        for fit in run.validation.fits
+    ]
+
+
+def log_fits(store: Store, run_id: str, fits: list[tuple[FitRecord, dict[str, float]]]) -> None:
+    client, experiment = store.connect()
+    for fit, scores in fits:
+        _log_fit(client, experiment, run_id, fit, scores)
+
+
 def finish_run(store: Store, run_id: str, folder: Path) -> None:
     from outfold.tracking.serving import save_pyfunc
 
-    client, experiment = store.connect()
+    client, _ = store.connect()
     run = Run.open(folder, TRUST_ALL)
     info, by_model = run.info, run.validation.by_model
     metrics = run.metrics | {f"{model}.{info.metric_name}": value for model, value in by_model.items()}
@@ -61,8 +76,6 @@ def finish_run(store: Store, run_id: str, folder: Path) -> None:
         "outfold.metric": f"{'max' if info.maximise else 'min'} {safe_key(info.metric_name)}",
     }
     _log(client, run_id, metrics=[(name, value, 0) for name, value in metrics.items()], tags=tags)
-    for fit in run.validation.fits:
-        _log_fit(client, experiment, run_id, run, fit)
     for name in _ARTIFACTS:
         client.log_artifact(run_id, str(folder / name))
     with tempfile.TemporaryDirectory() as scratch:
@@ -71,19 +84,16 @@ def finish_run(store: Store, run_id: str, folder: Path) -> None:
     client.set_terminated(run_id)
 
 
-def _log_fit(client: "MlflowClient", experiment: str, parent: str, run: Run, fit: FitRecord) -> None:
+def _log_fit(
+    client: "MlflowClient", experiment: str, parent: str, fit: FitRecord, scores: dict[str, float]
+) -> None:
     tags = {"mlflow.parentRunId": parent, OWNER_TAG: process_name(os.getpid())}
     child = client.create_run(experiment, run_name=f"fold {fit.fold} {fit.model} seed {fit.seed}", tags=tags)
     points = fit.curve[
         np.unique(np.linspace(0, len(fit.curve) - 1, min(len(fit.curve), _CURVE_POINTS)).astype(int))
     ]
-    metrics = [("learning_curve", value, int(step)) for step, value in points] + [
-        ("fit_seconds", fit.seconds, 0)
-    ]
-    if (by_fit := run.validation.by_fit.get(fit.model)) is not None:
-        # Named apart from the parent's metric, or sorting would mix the two.
-        value = by_fit[fit.fold, run.validation.oof.seeds.index(fit.seed)]
-        metrics.append((f"fold_{run.info.metric_name}", value, 0))
+    metrics = [("learning_curve", value, int(step)) for step, value in points]
+    metrics += [(name, value, 0) for name, value in {"fit_seconds": fit.seconds, **scores}.items()]
     parameters = {
         "fold": fit.fold,
         "model": fit.model,

@@ -10,7 +10,6 @@ from outfold.blending.post_processing import PostProcessing
 from outfold.config.composing import Recipe
 from outfold.config.experiment import build_post_processing
 from outfold.config.keys import key_of
-from outfold.report.run_report import write_report
 from outfold.runs import storage
 from outfold.runs.reload_check import check_copies, reload_predictor
 from outfold.runs.run import Run
@@ -26,7 +25,7 @@ def blend(recipe: Recipe, warn: Callable[[str], None]) -> Run:
     joined, metric, first = Blend.of(runs), metric_for(runs, recipe.config), runs[0]
     post_processing = _post_processing(recipe.config, first, inherited := _inherited(recipe, first))
     recipe = replace(recipe, config=_config(recipe.config, joined, inherited))
-    with tracked_folder(recipe, warn) as (staging, start_tracking):
+    with tracked_folder(recipe, warn) as (staging, start_tracking, report):
         with stopwatch.stage("blend and score"):
             validation = joined.validation(post_processing, metric)
         start_tracking(recipe)
@@ -46,7 +45,7 @@ def blend(recipe: Recipe, warn: Callable[[str], None]) -> Run:
         check_copies(
             reload_predictor(staging, predictor, validation.oof.predictions).ensembles, predictor.ensembles
         )
-        write_report(run)
+        report(run)
     record_try(recipe.config, first.info.rows_hash)
     return Run.open(recipe.folder, storage.TRUST_ALL)
 

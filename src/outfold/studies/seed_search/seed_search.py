@@ -68,7 +68,7 @@ def seed_search(
     usual = _SHUFFLES_TO_SCREEN if is_plain_shuffle(splitter, dataset) else _OTHER_SPLITS_TO_SCREEN
     count = usual if own["screen"] == "auto" else whole_number(own, "screen", least=1)
     search = SeedSearch(experiment, splitter, held, runner, at_once=max(cores, _FEWEST_AT_ONCE))
-    with tracked_folder(recipe, warn) as (staging, start_tracking):
+    with tracked_folder(recipe, warn) as (staging, start_tracking, report):
         seeds = evenest_seeds(splitter, dataset, count, math.ceil(keep * count), cores, screening)
         scores, rows = [], dataset.rows_hash
         for score in search.scores(seeds.tolist(), budget):
@@ -82,7 +82,7 @@ def seed_search(
         experiment = _winning(experiment, splitter, check)
         validation, fold_models = validate(experiment, runner, stopwatch)
         validation = _scored_on_held_rows(validation, check, experiment.metric.name)
-        save_run(staging, winner, experiment, runner, validation, fold_models, stopwatch)
+        report(save_run(staging, winner, experiment, runner, validation, fold_models, stopwatch))
         (staging / "seeds.json").write_text(json.dumps(asdict(check), indent=2) + "\n", "utf-8")
     return Searched(Run.open(recipe.folder, storage.TRUST_ALL), count, len(seeds), check)
 
