@@ -1,7 +1,6 @@
 """The commands' jobs, for Python. `outfold.train` and the others are these functions.
 
-In each, `overrides` are as on the command line, and further keywords are keys of `dataset`. What a command
-would print as a note comes as a warning.
+What a command would print as a note comes as a warning, and a mistake raises `outfold.UserError`.
 """
 
 import warnings
@@ -32,12 +31,33 @@ RunOrFolder = Run | str | Path
 
 
 def train(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> Run:
-    """On a DataFrame or a file: `train(frame, ["model=lightgbm"], target="y", group="customer")`."""
+    """Cross-validates the models, blends them, and writes a run folder.
+
+    Parameters
+    ----------
+    table : a DataFrame or a file's path; None leaves it to the config
+    overrides : as on the command line, such as ["model=lightgbm", "seeds=[0,1]"]
+    **dataset : keys of `dataset`, such as target="y" and group="customer"
+
+    Returns
+    -------
+    The finished `Run`.
+    """
     return training.train(compose("train", _words(table, overrides, dataset)), _warn, frame=_frame(table))
 
 
 def load(folder: str | Path, trust: Collection[str] = ()) -> Run:
-    """A finished run. `trust` names the classes of your own that it may import."""
+    """Opens a finished run.
+
+    Parameters
+    ----------
+    folder : the one that `train` wrote
+    trust : the dotted names of the classes and functions, other than outfold's own, that it may import
+
+    Returns
+    -------
+    A `Run`, whose parts are read when they are first used.
+    """
     return Run.open(folder, trust)
 
 
@@ -49,35 +69,97 @@ def predict(
     every: int = 1,
     future: Source | None = None,
 ) -> pd.DataFrame:
-    """For a run, or any folder with a saved model. The last three arguments are for forecasts."""
+    """Scores new rows.
+
+    Parameters
+    ----------
+    run : a `Run`, or any folder with a saved model; one with classes of your own must come from `load`
+    table : a DataFrame or a file's path; columns are matched by name
+    in_sample : allow rows that are no later than the training rows
+    since : for a forecast, the first origin; by default the table's last date
+    every : for a forecast, the dates from one origin to the next
+    future : for a forecast, a table of the coming dates, with the columns of `dataset.known`
+
+    Returns
+    -------
+    The scores and the prediction for each row, in order and with a DataFrame's index. A forecast has rows
+    only for its origins.
+    """
     predictor = run.predictor if isinstance(run, Run) else Predictor.load(run)
     return predictor.predict(table, in_sample, _warn, ForecastRequest(since, every, future))
 
 
 def evaluate(run: RunOrFolder, table: Source, in_sample: bool = False) -> dict[str, float]:
-    """The run's metrics on a labelled table, with their intervals."""
+    """Measures a run on a labelled table.
+
+    Parameters
+    ----------
+    run, table, in_sample : as for `predict`; the table must have the target
+
+    Returns
+    -------
+    Each metric by name, with the ends of an interval as NAME_low and NAME_high.
+    """
     return evaluating.evaluate(_opened(run), table, in_sample, _warn)
 
 
 def evaluate_holdout(run: RunOrFolder, frame: pd.DataFrame | None = None) -> dict[str, float]:
-    """The same on the rows that `dataset.holdout` set aside. A run from a DataFrame needs it again."""
+    """As `evaluate`, on the rows that `dataset.holdout` set aside.
+
+    Parameters
+    ----------
+    run : a `Run` or its folder
+    frame : the DataFrame that it was trained on, if it was not trained on a file
+    """
     ledger = Path(compose("evaluate", []).config["ledger"])
     return evaluating.evaluate_holdout(_opened(run), ledger, _warn, frame)
 
 
 def compare(runs: Sequence[RunOrFolder], overrides: Sequence[str] = ()) -> "Compared":
+    """Tests the differences between runs on the same rows, with a paired bootstrap.
+
+    Parameters
+    ----------
+    runs : each a `Run` or its folder
+    overrides : of `outfold compare`
+
+    Returns
+    -------
+    `comparison.standings` has an entry for each run, and `settings` the config keys in which they differ.
+    """
     from outfold.studies.compare import compare
 
     return compare(_on_runs("compare", runs, overrides).config)
 
 
 def blend(runs: Sequence[RunOrFolder], overrides: Sequence[str] = ()) -> Run:
+    """Blends the models of finished runs, without training them again.
+
+    Parameters
+    ----------
+    runs : each a `Run` or its folder, all with the same rows and folds
+    overrides : of `outfold blend`
+
+    Returns
+    -------
+    A new `Run`.
+    """
     from outfold.studies.blend.blend import blend
 
     return blend(_on_runs("blend", runs, overrides), _warn)
 
 
 def tune(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> "Tuned":
+    """Searches the settings, and checks the winner on rows that the search never saw.
+
+    Parameters
+    ----------
+    table, overrides, **dataset : as for `train`, with the keys of `outfold tune`, such as "trials=60"
+
+    Returns
+    -------
+    The winner's `settings` and `experiment` file, the `trials`, and the `check` against the defaults.
+    """
     from outfold.studies.tune.tune import tune
 
     return tune(compose("tune", _words(table, overrides, dataset)), _warn, frame=_frame(table))
@@ -86,19 +168,49 @@ def tune(table: Source | None = None, overrides: Sequence[str] = (), **dataset: 
 def audit(
     table: Source | None = None, overrides: Sequence[str] = (), new: Source | None = None, **dataset: Any
 ) -> "Audit":
-    """`new` holds later rows, to check for drift."""
+    """Looks for leaks, for folds that would flatter the score, and for drift.
+
+    Parameters
+    ----------
+    table, overrides, **dataset : as for `train`
+    new : later rows, to check for drift
+
+    Returns
+    -------
+    The `findings`, of which `leaks` are the grave ones. `as_dict()` gives it all as plain data.
+    """
     from outfold.studies.audit.audit import audit
 
     return audit(compose("audit", _words(table, overrides, dataset)), _warn, _frame(table), new)
 
 
 def seed_search(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> "Searched":
+    """Searches the seed of the folds, and checks the winner on rows that the search never saw.
+
+    Parameters
+    ----------
+    table, overrides, **dataset : as for `train`, with the keys of `outfold seed-search`
+
+    Returns
+    -------
+    The winner's `run`, and its `check`.
+    """
     from outfold.studies.seed_search.seed_search import seed_search
 
     return seed_search(compose("seed-search", _words(table, overrides, dataset)), _warn, frame=_frame(table))
 
 
 def analyze(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> "Analysis":
+    """Analyses a table of futures contracts.
+
+    Parameters
+    ----------
+    table, overrides, **dataset : as for `train`, with the keys of `outfold analyze`
+
+    Returns
+    -------
+    `tables` has each analysis's DataFrames by name, and `lacking` says why any did not run.
+    """
     from outfold.studies.futures.analyze import analyze, compose_analyze
 
     return analyze(compose_analyze(_words(table, overrides, dataset)), _warn, _frame(table))
@@ -110,7 +222,19 @@ def explain(
     new: Source | None = None,
     frame: pd.DataFrame | None = None,
 ) -> "Explanation":
-    """Explains `new` rows, or else out-of-fold ones. A run from a DataFrame needs that `frame` again."""
+    """Shares each row's score out among the columns, as Shapley values.
+
+    Parameters
+    ----------
+    run : a `Run` or its folder
+    overrides : of `outfold explain`
+    new : the rows to explain; by default out-of-fold ones
+    frame : the DataFrame that the run was trained on, if it was not trained on a file
+
+    Returns
+    -------
+    `values` has a row for each explained row, and `errors` their standard errors.
+    """
     from outfold.studies.explain.explain import explain
 
     return explain(_opened(run), compose("explain", overrides).config, _warn, new, frame)[0]

@@ -18,23 +18,30 @@ _CLASSES = ("binary", "multiclass")
 
 @dataclass
 class Blender:
-    """The result is in the scores' own units on every scale.
+    """Combines the models' scores into one, in the scores' own units. A subclass overrides `apply`, and `fit`
+    if it learns.
 
-    mean: the scores as they are.
-    margin: log odds for classes, else as mean.
-    rank: percentiles among the out-of-fold scores, never among the batch that is being scored.
+    Parameters
+    ----------
+    scale : what is averaged. mean: the scores as they are. margin: log odds for classes, else as mean.
+        rank: percentiles among the out-of-fold scores, never among the batch that is being scored.
+    weights : even, search, regress, a list in the models' order, or a weight for each model's name
+    shrinkage : moves searched or regressed weights this share of the way to even among the good models
+
+    Attributes
+    ----------
+    weights_ : each model's share by name, which the summary and the report show
     """
 
-    scale: Literal["mean", "margin", "rank"]
-    weights: Any  # a method's name, a list in the models' order, or a weight for each model's name
-    shrinkage: float = (
-        0.0  # moves searched or regressed weights this share of the way to even among good models
-    )
+    scale: Literal["mean", "margin", "rank"] = "mean"
+    weights: Any = "even"
+    shrinkage: float = 0.0
     task_: str = field(init=False, repr=False)
     weights_: dict[str, float] = field(init=False, repr=False)
     quantiles_: np.ndarray = field(init=False, repr=False)  # (levels, outputs, models)
 
     def check(self, models: Sequence[str]) -> None:
+        """Raise a UserError, before any training, if the models of these names cannot be blended."""
         if isinstance(self.weights, str):
             if self.weights not in _METHODS:
                 raise UserError(f"blender.weights is '{self.weights}'. {nearest(self.weights, _METHODS)}")
@@ -51,6 +58,7 @@ class Blender:
             raise UserError(f"blender.weights={self.weights} must be 0 or more, and not all 0.")
 
     def fit(self, predictions: Predictions, objective: Objective) -> None:
+        """Learns from out-of-fold predictions, whose labels are in `objective.truth`. Sets `weights_`."""
         models, scores = list(predictions.scores), _stack(predictions.scores)
         self.task_, weights = objective.task, np.full(len(models), 1 / len(models))
         if len(models) > 1:
@@ -60,6 +68,7 @@ class Blender:
         self.weights_ = dict(zip(models, (weights / weights.sum()).tolist(), strict=True))
 
     def apply(self, predictions: Predictions) -> np.ndarray:
+        """The blended score, of (rows, outputs)."""
         scores = _stack({name: predictions.scores[name] for name in self.weights_})
         if len(self.weights_) == 1:
             return scores[:, :, 0]

@@ -11,7 +11,13 @@ from outfold.metrics.classification import MCC
 
 
 class Decision:
-    tasks: ClassVar[tuple[str, ...]]
+    """Turns scores into predictions. A subclass has `apply`, and `fit` if it learns.
+
+    In each method, `score` is the blended and calibrated (rows, outputs), and `predictions` holds each
+    model's own output for the same rows.
+    """
+
+    tasks: ClassVar[tuple[str, ...]] = ("binary", "multiclass", "regression")
 
     @property
     def row_wise(self) -> bool:
@@ -22,25 +28,30 @@ class Decision:
         """Raise a UserError, before any training, if the rule lacks something."""
 
     def fit(self, score: np.ndarray, predictions: Predictions, objective: Objective) -> None:
-        pass
+        """Learns from out-of-fold scores, whose labels are in `objective.truth`."""
 
     def apply(self, score: np.ndarray, predictions: Predictions) -> np.ndarray:
-        """One class code or number a row."""
+        """The predictions, of (rows,): class codes, with 1 the positive of two, or numbers."""
         raise NotImplementedError
 
     def marks(self, score: np.ndarray, predictions: Predictions) -> dict[str, np.ndarray]:
-        """Output columns beside the prediction."""
+        """Further output columns by name, each of (rows,)."""
         return {}
 
     def metrics(
         self, score: np.ndarray, prediction: np.ndarray, objective: Objective, units: np.ndarray
     ) -> dict[str, float]:
-        """For metrics.json: what was learned, and what the cross-fitted `prediction` gained by it."""
+        """For metrics.json: what was learned, and what the cross-fitted `prediction` gained by it.
+
+        `units` has a code for each row. A bootstrap draws the rows that share one together.
+        """
         return {}
 
 
 @dataclass
 class AsScored(Decision):
+    """The score is the prediction."""
+
     tasks = ("regression",)
 
     def apply(self, score: np.ndarray, predictions: Predictions) -> np.ndarray:
@@ -49,6 +60,8 @@ class AsScored(Decision):
 
 @dataclass
 class MostLikely(Decision):
+    """The class with the highest probability."""
+
     tasks = ("multiclass",)
 
     def apply(self, score: np.ndarray, predictions: Predictions) -> np.ndarray:

@@ -10,11 +10,18 @@ from outfold.metrics.metric import Metric, Truth
 
 @dataclass(frozen=True)
 class Predictions:
-    """The models' scores for some rows."""
+    """The models' outputs for some rows.
 
-    scores: dict[str, np.ndarray]  # by model, each (rows, outputs)
-    auxiliary: dict[str, np.ndarray]  # from models that do not vote, each (rows, any)
-    query: np.ndarray | None = None  # the slice, time or group that a row competes within
+    Attributes
+    ----------
+    scores : by model name, each (rows, outputs) and averaged over the seeds
+    auxiliary : the same from models that stay out of the blend, each (rows, any)
+    query : (rows,) a code for the slice, group or time that a row is ranked within
+    """
+
+    scores: dict[str, np.ndarray]
+    auxiliary: dict[str, np.ndarray]
+    query: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(
@@ -27,7 +34,14 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Objective:
-    """What blend weights and decision rules are chosen for."""
+    """What blend weights and decision rules are chosen for.
+
+    Attributes
+    ----------
+    task : binary, multiclass, regression or forecast
+    metric : the run's
+    truth : of the rows that are being fitted on
+    """
 
     task: str
     metric: Metric
@@ -37,4 +51,5 @@ class Objective:
         return replace(self, truth=self.truth.take(rows))
 
     def signed_value(self, score: np.ndarray) -> float:
+        """The metric of a (rows, outputs) score, with the sign that makes higher better."""
         return self.metric.signed_value(self.task, self.truth, score)

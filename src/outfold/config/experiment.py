@@ -5,10 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from outfold.blending.blender import Blender
 from outfold.blending.decisions import Decision, Threshold
 from outfold.blending.post_processing import PostProcessing
+from outfold.config.adapters import build_model, build_splitter, build_step
 from outfold.config.composing import compose
-from outfold.config.objects import build, build_each, call
+from outfold.config.objects import build, call, entries_of
 from outfold.data.roles import Roles
 from outfold.data.table import Table
 from outfold.engine.cache import Cache
@@ -16,14 +18,14 @@ from outfold.engine.experiment import Experiment
 from outfold.engine.notes import experiment_notes
 from outfold.engine.runner import Progress, Runner
 from outfold.errors import UserError
-from outfold.features.pipeline import Pipeline, Step
+from outfold.features.pipeline import Pipeline
 from outfold.features.sklearn import SklearnStep
 from outfold.metrics.catalogue import find_metric
+from outfold.metrics.custom import metric_notes
 from outfold.models.model import Model
-from outfold.models.sklearn import SklearnModel
 from outfold.splitters.auto import AutoSplitter
 from outfold.splitters.folds import Splitter
-from outfold.splitters.given import FoldColumn, SklearnSplitter
+from outfold.splitters.given import FoldColumn
 from outfold.tasks.dataset import Dataset
 from outfold.tasks.task import Task
 
@@ -48,27 +50,33 @@ def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
     experiment.check()
     if not isinstance(splitter, AutoSplitter) and not dependence.respected_by(experiment.cuts):
         experiment = replace(experiment, careful=_with_default_folds(experiment, config))
-    return replace(experiment, notes=tuple(experiment_notes(experiment)))
+    notes = [*_selector_notes(pipeline), *metric_notes(experiment.metric, dataset.targets.truth)]
+    return replace(experiment, notes=(*experiment_notes(experiment), *notes))
 
 
 def build_models(config: Mapping[str, Any], task: Task) -> dict[str, Model]:
-    built = build_each(config["model"], "model")
-    return {
-        name: task.adapt(each if isinstance(each, Model) else SklearnModel(each))
-        for name, each in built.items()
-    }
+    entries = entries_of(config["model"], "model").items()
+    return {name: task.adapt(build_model(node, f"model.{name}")) for name, node in entries}
 
 
 def build_post_processing(config: Mapping[str, Any], task: Task, dated: bool) -> PostProcessing:
     node = config["decision"]
     decision: Decision = build(node, "decision") if "_target_" in node else _auto_decision(node, task)
+    if not isinstance(decision, Decision):
+        raise UserError(
+            f"decision._target_={node['_target_']} must subclass outfold.blending.decisions.Decision."
+        )
     if task.name not in decision.tasks:
         suits = " and ".join(decision.tasks)
         raise UserError(f"This decision rule suits {suits}, not a {task.name} task. Use decision=auto.")
     blender = dict(config["blender"])
     if blender.get("shrinkage") == "auto":  # under drift, which model did best is a poor guide
         blender["shrinkage"] = 0.6 if dated else 0.1
-    return PostProcessing(build(blender, "blender"), task.calibrator(), decision)
+    if not isinstance(built := build(blender, "blender"), Blender):
+        raise UserError(
+            f"blender._target_={blender['_target_']} must subclass outfold.blending.blender.Blender."
+        )
+    return PostProcessing(built, task.calibrator(), decision)
 
 
 def build_runner(config: Mapping[str, Any], progress: Progress | None = None) -> Runner:
@@ -89,18 +97,21 @@ def _auto_decision(node: Mapping[str, Any], task: Task) -> Decision:
 
 
 def _splitter(node: Mapping[str, Any], roles: Roles) -> Splitter | AutoSplitter:
-    splitter = build(node, "splitter")
-    if isinstance(splitter, AutoSplitter) and roles.fold is not None:
-        return FoldColumn()
-    return SklearnSplitter(splitter) if hasattr(splitter, "get_n_splits") else splitter
+    splitter = build_splitter(node)
+    return FoldColumn() if isinstance(splitter, AutoSplitter) and roles.fold is not None else splitter
 
 
 def _pipeline(group: Mapping[str, Any] | None, table: Table) -> Pipeline:
-    steps = [
-        each if isinstance(each, Step) else SklearnStep(each)
-        for each in build_each(group, "features").values()
-    ]
+    steps = [build_step(node, f"features.{name}") for name, node in entries_of(group, "features").items()]
     return Pipeline(tuple(step for step in steps if step.applies_to(table)))
+
+
+def _selector_notes(pipeline: Pipeline) -> list[str]:
+    return [
+        f"{type(step.transformer).__name__} drops no column, and only adds copies. Give it replace: true."
+        for step in pipeline.steps
+        if isinstance(step, SklearnStep) and step.is_selector and not step.replace
+    ]
 
 
 def _with_default_folds(experiment: Experiment, config: Mapping[str, Any]) -> Experiment:

@@ -2,7 +2,7 @@
 
 import inspect
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -25,17 +25,35 @@ def resolve_target(node: Mapping[str, Any]) -> Any:
     return pkgutil.resolve_name(MOVED.get(node["_target_"], node["_target_"]))
 
 
-def build(node: Mapping[str, Any], key: str) -> Any:
-    """`key` is where the node lies in the config, for messages."""
+def import_target(node: Mapping[str, Any], key: str) -> Any:
+    """As `resolve_target`, for a node that may be at fault. `key` is where it lies in the config."""
+    if "_target_" not in node:
+        raise UserError(f"{key} has no _target_. Put one at the top level of its file, under no name.")
     try:
-        target = resolve_target(node)
+        return resolve_target(node)
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(f"{key}._target_={node['_target_']} cannot be imported ({error}).") from error
-    return call(target, {name: value for name, value in node.items() if name != "_target_"}, key)
+
+
+def settings_of(node: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in node.items() if name != "_target_"}
+
+
+def build(node: Mapping[str, Any], key: str) -> Any:
+    return call(import_target(node, key), settings_of(node), key)
 
 
 def call(target: Callable[..., T], settings: Mapping[str, Any], key: str) -> T:
-    """A target with a parameter called `extra` gets the settings that it does not name there."""
+    return target(**checked_arguments(target, settings, key))
+
+
+def checked_arguments(
+    target: Callable[..., Any], settings: Mapping[str, Any], key: str, other_keys: Collection[str] = ()
+) -> dict[str, Any]:
+    """The settings as the target's keywords. A parameter called `extra` gets those that it does not name.
+
+    `other_keys` are further keys that the node may have, to suggest for a misspelt one.
+    """
     parameters = inspect.signature(target).parameters
     open_ended = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     arguments: dict[str, Any] = {}
@@ -48,21 +66,23 @@ def call(target: Callable[..., T], settings: Mapping[str, Any], key: str) -> T:
         elif "extra" in parameters:
             arguments.setdefault("extra", {})[name] = value
         else:
-            raise UserError(f"{key} has no key '{name}'. {nearest(name, parameters)}")
+            raise UserError(f"{key} has no key '{name}'. {nearest(name, [*parameters, *other_keys])}")
     try:
         inspect.signature(target).bind(**arguments)
     except TypeError as error:
         raise UserError(f"{key} is {error}. Set it.") from error
-    return target(**arguments)
+    return arguments
 
 
-def build_each(group: Mapping[str, Any] | None, key: str) -> dict[str, Any]:
+def entries_of(group: Mapping[str, Any] | None, key: str) -> dict[str, dict[str, Any]]:
     """An experiment's settings outlive a change of group, so an entry counts only if it has a target."""
-    entries = (group or {}).items()
+    if group and "_target_" in group:
+        raise UserError(
+            f"A file in conf/{key} has _target_ at its top level. Put it under a name, as in "
+            f"mine: {{_target_: {group['_target_']}}}."
+        )
     return {
-        name: build(node, f"{key}.{name}")
-        for name, node in entries
-        if isinstance(node, dict) and "_target_" in node
+        name: node for name, node in (group or {}).items() if isinstance(node, dict) and "_target_" in node
     }
 
 

@@ -8,7 +8,7 @@ from outfold.metrics import classification, forecast, jane_street, ranking, regr
 from outfold.metrics.custom import import_metric
 from outfold.metrics.metric import Metric
 
-# A name, the dotted path of a function, or {function: path, uses: ..., maximise: ...}.
+# A name, the dotted path of a function, or {function: path, uses: ..., maximise: ..., needs: [...]}.
 MetricSpec = str | Mapping[str, Any]
 
 _MODULES = (classification, regression, ranking, selection, jane_street, forecast)

@@ -17,14 +17,23 @@ SHARE, CORRELATION, NOT_NEGATIVE, AT_MOST_ONE = (0.0, 1.0), (-1.0, 1.0), (0.0, n
 
 @dataclass(frozen=True)
 class Truth:
-    """What happened to each row. A field is None where the table lacks the role."""
+    """What a metric is measured against, with an entry for each row. A field is None without its role.
 
-    target: np.ndarray  # (rows,) class codes or numbers; (rows, outputs) for a forecast
+    Attributes
+    ----------
+    target : (rows,) class codes or numbers; (rows, outputs) for a forecast
+    weight : `dataset.weight`, as the table has it
+    query : a code for the slice, else the group, else the time; rows that share it are ranked together
+    time, series : codes, in sorted order
+    gain : the number that a binary label was cut from
+    """
+
+    target: np.ndarray
     weight: np.ndarray | None = None
-    query: np.ndarray | None = None  # rows that share this code are ranked against each other
+    query: np.ndarray | None = None
     time: np.ndarray | None = None
     series: np.ndarray | None = None
-    gain: np.ndarray | None = None  # the number that a binary label was cut from
+    gain: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, **{name: each[rows] for name, each in vars(self).items() if each is not None})

@@ -46,9 +46,10 @@ class DenseEncoder:
         return np.concatenate([self.numeric, self.flagged, self.categorical])
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        parts = [
-            self.rank_gauss(values.take(self.numeric, axis=1)),
-            np.isnan(values.take(self.flagged, axis=1)),
-            values.take(self.categorical, axis=1) == self.code,
-        ]
-        return np.hstack(parts, dtype=np.float32)
+        return self.with_flags(self.rank_gauss(values.take(self.numeric, axis=1)), values)
+
+    def with_flags(self, numbers: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """`numbers`, then the columns for the blanks and categories of `values`."""
+        blanks = np.isnan(values.take(self.flagged, axis=1))
+        one_hot = values.take(self.categorical, axis=1) == self.code
+        return np.hstack([numbers, blanks, one_hot], dtype=np.float32)

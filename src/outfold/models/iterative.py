@@ -17,8 +17,18 @@ Auto = Literal["auto"]
 
 @dataclass(kw_only=True)
 class Iterative(Model):
+    """A model that trains in rounds, and stops early.
+
+    Parameters
+    ----------
+    patience : how long to go on without improvement
+    stop_on : "loss", or a metric
+    objective : what is minimised: the task's loss, or pearson or pairwise
+    scale_pos_weight : multiplies the weight of the positive class
+    """
+
     patience: int
-    stop_on: Any  # "loss", or a metric
+    stop_on: Any
     objective: TrainingObjective
     scale_pos_weight: float
     link_: Link = field(init=False, repr=False)

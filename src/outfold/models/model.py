@@ -22,7 +22,18 @@ class StoppingSplit:
 
 @dataclass(frozen=True)
 class FoldData:
-    """A fold's training rows, and the evaluation rows that may only be scored and stopped on."""
+    """A fold's training rows, and the evaluation rows that may only be scored and stopped on.
+
+    Attributes
+    ----------
+    features : the training rows, after the feature steps; `values` is (rows, columns), with NaN for a blank
+    targets : theirs; `y` is (rows, outputs), one-hot for many classes, and `weight` is (rows, 1)
+    eval_features, eval_targets : the same for the evaluation rows; a refit has none
+    stops : which evaluation rows pick the round for which others; `EarlyStopping` follows them
+    threads : how many the fit may use
+    rounds : for a refit, the rounds that the folds chose
+    restore : turns the evaluation rows' outputs into the target's units
+    """
 
     features: Features
     targets: Targets
@@ -30,10 +41,8 @@ class FoldData:
     eval_targets: Targets
     stops: tuple[StoppingSplit, ...]
     threads: int = 1
-    rounds: tuple[int, ...] = ()  # for a refit, which holds no rows back: what the folds chose
-    restore: Callable[[np.ndarray], np.ndarray] = (
-        np.asarray
-    )  # the evaluation rows' outputs, in the target's units
+    rounds: tuple[int, ...] = ()
+    restore: Callable[[np.ndarray], np.ndarray] = np.asarray
     made: dict[Hashable, Any] = field(default_factory=dict)
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
@@ -45,17 +54,26 @@ class FoldData:
 
 @dataclass(frozen=True)
 class Trace:
-    """What a fit found out on the way."""
+    """What a fit that stops early reports.
 
-    eval_output: np.ndarray  # (evaluation rows, outputs), each row's from a round that it had no say in
-    rounds: tuple[int, ...] = ()  # the round that each part of the saved model keeps
-    curve: tuple[tuple[int, float], ...] = ()  # (round, the loss or metric on all evaluation rows)
-    # Of the rows at `probe_rows`: their `eval_output`, and their output at the round that is saved.
+    Attributes
+    ----------
+    eval_output : (evaluation rows, outputs), each row's from a round that its own label did not help to pick
+    rounds : the round that each part of the saved model keeps
+    curve : pairs of a round, and the loss or metric on all evaluation rows
+    probe_outputs : for the reload check: `eval_output` at `probe_rows`, and those rows at the saved round
+    """
+
+    eval_output: np.ndarray
+    rounds: tuple[int, ...] = ()
+    curve: tuple[tuple[int, float], ...] = ()
     probe_outputs: tuple[np.ndarray, np.ndarray] | None = None
 
 
 class Model:
-    """A constructor only stores settings. Learned state goes in attributes that end in `_`.
+    """The base of all models. A subclass has `fit` and `predict`. Each fold and seed fits a copy.
+
+    A constructor only stores settings. Learned state goes in attributes that end in `_`.
 
     Attributes are saved for you if they are arrays, bytes, plain values, pandas objects, tensors, torch
     modules, scikit-learn estimators, or lists, dicts, sets and objects of those. Attributes that start
@@ -65,7 +83,7 @@ class Model:
     tasks: ClassVar[tuple[str, ...]] = ("binary", "multiclass", "regression")
     # Models of one family use the same prepared data, so a fold's fits of them run in one process.
     family: ClassVar[str | None] = None
-    # A model that does not vote stays out of the blend, and its output goes to the decision rule.
+    # If False, its output stays out of the blend, and goes to the decision rule as an auxiliary output.
     is_blended: ClassVar[bool] = True
 
     @property
@@ -74,18 +92,29 @@ class Model:
         return True
 
     def applies_to(self, table: Table) -> bool:
-        """Return False to be left out of a run."""
+        """Asked before any training, with the whole table. Return False to be left out of the run."""
         return True
 
     def check(self, targets: Targets) -> None:
-        """Raise a UserError, before any training, if a setting cannot work."""
+        """Raise a UserError, before any training, if a setting cannot work with these targets."""
 
     def fit(self, data: FoldData, seed: int) -> Trace | None:
-        """A model that stops early returns its Trace. Any other is asked to predict the evaluation rows."""
+        """Learns from `data.features` and `data.targets`, and draws any random numbers from `seed`.
+
+        Returns
+        -------
+        A `Trace` if it stops early. After None, it is asked to predict the evaluation rows.
+        """
         raise NotImplementedError
 
     def predict(self, features: Features) -> np.ndarray:
-        """(rows, outputs): probabilities for classes, else estimates of `targets.y`."""
+        """Scores each row by itself. `features` has the columns that `fit` saw.
+
+        Returns
+        -------
+        (rows, outputs) estimates of `targets.y`: the positive class's probability, one for each of many
+        classes, or the number.
+        """
         raise NotImplementedError
 
     def __getstate__(self) -> Any:
@@ -99,7 +128,7 @@ class Model:
         }
 
 
-def resolve_auto(model: Model, **chosen: object) -> None:
+def resolve_auto(model: object, **chosen: object) -> None:
     """Puts each `chosen` value in place of the setting of that name if it is `auto`, so that it is saved."""
     for name, value in chosen.items():
         if getattr(model, name, None) == "auto":

@@ -1,8 +1,12 @@
-"""Networks as models: their settings and saved state. What needs torch is in `nets`."""
+"""Networks as models: their settings and saved state.
+
+What needs torch is in `nets`, and is imported only to fit or predict: the main process of a parallel run
+holds these objects, and must not pay for torch.
+"""
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +17,7 @@ from outfold.models.dense import DenseEncoder
 from outfold.models.iterative import Auto, Iterative, require_positive
 from outfold.models.losses import Link
 from outfold.models.model import FoldData, Trace, resolve_auto
+from outfold.models.nets.interface import Layout
 from outfold.numerics.term_selection import WEAK
 
 if TYPE_CHECKING:
@@ -22,28 +27,33 @@ _MOST_EMBEDDED = 200
 _SMALL_TABLE = 10_000  # rows; on larger ones, more members cost much and add nothing
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The shape of a network's input and output."""
-
-    numeric: int  # the first columns are RankGauss numbers; the rest are flags
-    block: np.ndarray  # the block of each column, counted from 0
-    outputs: int
-    rows: int  # trained on
-    weak: bool  # whether the signal is too weak to pay for a large network
-
-
 @dataclass(kw_only=True)
 class Network(Iterative):
-    """A subclass only has to `build` its module; see `nets.layers.Output` for what that returns."""
+    """A torch module, trained with AdamW and early stopping. A subclass only has to `build` the module.
+
+    Its inputs are RankGauss numbers, then flags for blanks, then one-hot categories.
+
+    Parameters
+    ----------
+    epochs : at most; `patience` counts checks, which come about every 50 steps
+    batch_size, learning_rate, weight_decay : as usual
+    averaging : the saved weights are a running average over about this many checks
+    group_dropout : the chance that a row loses a whole block of features
+    contrastive : the weight of a loss that draws the rows of a slice together
+    device : torch's name for it, or auto
+
+    `Iterative` has the others, and conf/parts/network.yaml the defaults.
+    """
 
     family = "dense"
+    # Whether it trains in bfloat16, on a device that has it.
+    mixed_precision: ClassVar[bool] = True
 
     epochs: int | Auto
     batch_size: int | Auto
     learning_rate: float
     weight_decay: float
-    averaging: float  # the saved weights are a running average over about this many checks
+    averaging: float
     group_dropout: float
     contrastive: float
     device: str
@@ -52,6 +62,10 @@ class Network(Iterative):
     weights_: dict[str, np.ndarray] = field(init=False, repr=False)
 
     def build(self, layout: Layout) -> "nn.Module":
+        """A new, untrained module. It is called again on loading, and the saved weights are put in.
+
+        The module maps (batch, layout.inputs) to logits of (batch, layout.outputs), or to an `Output`.
+        """
         raise NotImplementedError
 
     def check(self, targets: Targets) -> None:
@@ -85,8 +99,8 @@ class Network(Iterative):
     def predict(self, features: Features) -> np.ndarray:
         from outfold.models.nets.loop import margins
 
-        chunks = row_chunks(len(features), len(self.layout_.block), cells=1 << 20)
-        found = [margins(self._module, self.encoder_(features.values[rows])) for rows in chunks]
+        chunks = row_chunks(len(features), self.layout_.inputs, cells=1 << 20)
+        found = [margins(self, self._module, self.encoder_(features.values[rows])) for rows in chunks]
         return self.output(np.concatenate(found))
 
     def output(self, margins: np.ndarray) -> np.ndarray:
@@ -104,7 +118,22 @@ class Network(Iterative):
 
 
 @dataclass(kw_only=True)
+class TorchModel(Network):
+    """A plain torch module as a model: `module(inputs, outputs, **arguments)` is what is trained."""
+
+    mixed_precision = False  # not every layer takes bfloat16
+
+    module: type["nn.Module"]
+    arguments: dict[str, Any]
+
+    def build(self, layout: Layout) -> "nn.Module":
+        return self.module(layout.inputs, layout.outputs, **self.arguments)
+
+
+@dataclass(kw_only=True)
 class MLP(Network):
+    """An ensemble of MLPs that share their weights. conf/model/mlp.yaml explains the parameters."""
+
     layers: int
     width: int | Auto
     members: int | Auto
@@ -118,7 +147,17 @@ class MLP(Network):
     def build(self, layout: Layout) -> "nn.Module":
         from outfold.models.nets.mlp import SharedMLP
 
-        return SharedMLP(self, layout)
+        return SharedMLP(
+            layout,
+            layers=self.layers,
+            width=int(self.width),
+            members=int(self.members),
+            waves=int(self.embedding),
+            sparsity=self.sparsity,
+            dropout=self.dropout,
+            batch_norm=self.batch_norm,
+            rate_multiplier=self.rate_multiplier,
+        )
 
     def _resolve_sizes(self, layout: Layout) -> None:
         resolve_auto(
@@ -131,6 +170,8 @@ class MLP(Network):
 
 @dataclass(kw_only=True)
 class Transformer(Network):
+    """A Transformer with a token for each block of features, and at most `max_tokens` of them."""
+
     layers: int
     width: int
     heads: int
@@ -145,11 +186,20 @@ class Transformer(Network):
     def build(self, layout: Layout) -> "nn.Module":
         from outfold.models.nets.transformer import BlockTransformer
 
-        return BlockTransformer(self, layout)
+        return BlockTransformer(
+            layout,
+            layers=self.layers,
+            width=self.width,
+            heads=self.heads,
+            max_tokens=self.max_tokens,
+            dropout=self.dropout,
+        )
 
 
 @dataclass(kw_only=True)
 class Autoencoder(Network):
+    """A supervised autoencoder, whose `code` units feed an MLP. `noise` is added to its training inputs."""
+
     code: int
     layers: int
     width: int
@@ -160,4 +210,12 @@ class Autoencoder(Network):
     def build(self, layout: Layout) -> "nn.Module":
         from outfold.models.nets.autoencoder import SupervisedAutoencoder
 
-        return SupervisedAutoencoder(self, layout)
+        return SupervisedAutoencoder(
+            layout,
+            code=self.code,
+            layers=self.layers,
+            width=self.width,
+            noise=self.noise,
+            reconstruction=self.reconstruction,
+            dropout=self.dropout,
+        )

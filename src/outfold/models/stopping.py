@@ -28,16 +28,14 @@ class EarlyStopping:
         self._data, self._patience, self._spread = data, patience, spread
         self._metric = None if stop_on == "loss" else find_metric(stop_on, data.targets.task)
         rows = np.arange(len(data.eval_features))
-        self._whole = _Monitor(
-            StoppingSplit(rows, rows[:0])
-        )  # picks the saved model's round, and scores nothing
+        # Picks the saved model's round, and scores nothing.
+        self._whole = _Monitor(StoppingSplit(rows, rows[:0]))
         self._monitors = [*(_Monitor(stop) for stop in data.stops), self._whole]
         self._output = np.zeros(data.eval_targets.y.shape, np.float32)
         self._curve: list[tuple[int, float]] = []
         self._probe_rows = probe_rows(len(rows))
-        self.probe_output: np.ndarray | None = (
-            None  # of the evaluation rows at `probe_rows`, at the best round
-        )
+        # Of the evaluation rows at `probe_rows`, at the best round.
+        self.probe_output: np.ndarray | None = None
 
     @property
     def best_round(self) -> int:

@@ -48,6 +48,16 @@ class RunInfo:
 
 @dataclass(frozen=True)
 class Run:
+    """A finished run, as `outfold.train` and `outfold.load` give it.
+
+    Attributes
+    ----------
+    folder : where it lies
+    info : the content of run.json
+    metrics : the content of metrics.json
+    trust : the classes and functions, other than outfold's own, that it may import
+    """
+
     folder: Path
     info: RunInfo
     metrics: dict[str, float]
@@ -56,7 +66,7 @@ class Run:
 
     @classmethod
     def open(cls, folder: str | Path, trust: Collection[str] = ()) -> Self:
-        """`trust` names the classes and functions, other than outfold's own, that the run may import."""
+        """Reads metrics.json and run.json. Raises a UserError if `folder` holds no finished run."""
         folder = whole_run(Path(folder))
         if not (folder / FINISHED).is_file():
             state = "is not a finished run" if folder.is_dir() else "does not exist"
@@ -89,20 +99,24 @@ class Run:
 
     @cached_property
     def metric(self) -> Metric:
+        """The run's metric. A user's function must be in `trust`."""
         storage.require_trust([path] if (path := user_function(self.info.metric)) else [], self.trust)
         return find_metric(self.info.metric, self.info.task, self.info.maximise)
 
     @cached_property
     def oof(self) -> pd.DataFrame:
+        """For each validated row: `row`, `fold`, the target, each model's score, `blend` and `prediction`."""
         with storage.reading(path := self.folder / "oof.parquet"):
             return pd.read_parquet(path)
 
     @cached_property
     def validation(self) -> Validation:
+        """The out-of-fold predictions as arrays, with the record of each fit."""
         return storage.load(self.folder / "validation", self.trust)
 
     @cached_property
     def predictor(self) -> Predictor:
+        """The saved model."""
         return Predictor.load(self.folder, self.trust)
 
     @cached_property
@@ -120,4 +134,17 @@ class Run:
         notify: Notify | None = None,
         request: "ForecastRequest | None" = None,
     ) -> pd.DataFrame:
+        """Scores new rows.
+
+        Parameters
+        ----------
+        source : a DataFrame or a file's path; columns are matched by name
+        in_sample : allow rows that are no later than the training rows
+        notify : called with a sentence for each repair that the input needed
+        request : for a forecast, its origins and what is known of the future
+
+        Returns
+        -------
+        The scores and the prediction for each row, in order and with a DataFrame's index.
+        """
         return self.predictor.predict(source, in_sample, notify, request)

@@ -11,6 +11,8 @@ from outfold.splitters.walk_forward import WalkForward
 
 @dataclass(frozen=True)
 class AutoSplitter:
+    """Holds the parameters of `KFold` and `WalkForward` until the constraints are known."""
+
     folds: int
     seed: int
     stratify: Stratify

@@ -1,5 +1,6 @@
 """Turns any splitter's cuts into folds that keep the roles' promises and can stop early honestly."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -17,11 +18,20 @@ _NO_ROWS = np.zeros(0, np.int64)
 
 
 class Splitter(Protocol):
-    def split(self, dataset: Dataset) -> list[Cut]: ...
+    """Cuts a dataset into folds. `make_folds` refuses or purges a cut that would leak."""
+
+    def split(self, dataset: Dataset) -> Iterable[Cut]:
+        """Returns or yields, for each fold, its training rows and its validation rows.
+
+        Both are 1-D arrays of positions in `dataset.table`. No row may be validated twice. Rows that are not
+        in `dataset.rows` have nothing to learn from, and are left out.
+        """
 
 
 @dataclass(frozen=True)
 class Fold:
+    """A cut, and the rows that stop its models early. Rows are positions in the table."""
+
     train: np.ndarray
     valid: np.ndarray
     stopping: np.ndarray  # rows kept back from training to pick the round, where `valid` cannot be halved
@@ -37,7 +47,9 @@ class Fold:
 
 
 def make_folds(splitter: Splitter, dataset: Dataset) -> list[Fold]:
-    cuts = splitter.split(dataset)
+    cuts = [_checked(number, cut, dataset) for number, cut in enumerate(splitter.split(dataset) or ())]
+    if not cuts:
+        raise UserError("The splitter gives no folds. Yield (training rows, validation rows) for each.")
     validated = np.concatenate([valid for _, valid in cuts])
     if len(np.unique(validated)) < len(validated):
         raise UserError(
@@ -53,6 +65,23 @@ def make_folds(splitter: Splitter, dataset: Dataset) -> list[Fold]:
             dataset.targets.take(fold.train), f"the training rows of fold {number}"
         )
     return folds
+
+
+def _checked(number: int, cut: Cut, dataset: Dataset) -> Cut:
+    """A cut from any splitter as two arrays of usable rows."""
+    sides, size = [np.asarray(side) for side in cut] if np.iterable(cut) else [], len(dataset.table)
+    if len(sides) != 2 or any(side.ndim != 1 for side in sides):
+        raise UserError(f"Fold {number} is not a pair. Yield (training rows, validation rows) for each fold.")
+    for rows in filter(len, sides):
+        if rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= size:
+            raise UserError(
+                f"Fold {number} must give rows as positions from 0 to {size - 1:,}, not as a mask or an "
+                "index. Use np.flatnonzero(mask)."
+            )
+    train, valid = (rows[np.isin(rows, dataset.rows)].astype(np.int64) for rows in sides)
+    if np.isin(valid, train).any():
+        raise UserError(f"Fold {number} trains on rows that it validates. Keep the two sides apart.")
+    return train, valid
 
 
 def _make_fold(number: int, train: np.ndarray, valid: np.ndarray, dataset: Dataset) -> Fold:

@@ -1,5 +1,6 @@
-"""Folds that the user brings: a column of the table, or a scikit-learn splitter."""
+"""Folds that the user brings: a column of the table, a function, or a scikit-learn splitter."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,7 +44,19 @@ class FoldColumn:
 
 
 @dataclass(frozen=True)
+class FunctionSplitter:
+    """A function that does what `Splitter.split` does."""
+
+    function: Callable[[Dataset], Iterable[Cut]]
+
+    def split(self, dataset: Dataset) -> Iterable[Cut]:
+        return self.function(dataset)
+
+
+@dataclass(frozen=True)
 class SklearnSplitter:
+    """Gives `splitter` the rows in order of time, with the strata as `y`, and the groups."""
+
     splitter: Any
 
     def split(self, dataset: Dataset) -> list[Cut]:

@@ -23,6 +23,13 @@ class KFold:
     fold 0  vvv.........
     fold 1  ...vvv......     v validates, . trains; rows or groups are shuffled first
     fold 2  ......vvv...
+
+    Parameters
+    ----------
+    folds : how many
+    seed : of the shuffle
+    stratify : what to spread evenly over the folds: nothing, the label, or buckets of the weight
+    needs_groups : whether a table without groups is refused
     """
 
     folds: int

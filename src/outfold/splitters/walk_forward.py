@@ -18,13 +18,21 @@ class WalkForward:
     ....  vvv                 ....  vvv
     .......  vvv                 ....  vvv          . trains, v validates, blank is the gap
     ..........  vvv                 ....  vvv
+
+    Parameters
+    ----------
+    folds : how many validation blocks
+    start : the share of the times that lies before the first block
+    step : the length of a block; if set, it decides the number of folds
+    window : how many times a fold trains on; by default all earlier ones
+    gap : between training and validation; the roles' gap is kept anyway, so this can only widen it
     """
 
     folds: int
-    start: float  # the share of the times that lies before the first validation block
-    step: int | None = None  # the length of a block; if set, it decides the number of folds
+    start: float
+    step: int | None = None
     window: int | None = None
-    gap: int = 0  # the roles' gap is kept anyway; this can only widen it
+    gap: int = 0
 
     def split(self, dataset: Dataset) -> list[Cut]:
         if dataset.constraints.time is None:

@@ -1,1 +1,1 @@
-"""All that imports torch: the architectures, and the one loop that trains them."""
+"""All that imports torch: the architectures, and the one loop that trains them. `networks` calls it."""

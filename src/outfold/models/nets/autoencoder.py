@@ -3,22 +3,32 @@
 import torch
 from torch import Tensor, nn
 
+from outfold.models.nets.interface import Layout
 from outfold.models.nets.layers import Output, hidden_layer
-from outfold.models.networks import Autoencoder, Layout
 
 
 class SupervisedAutoencoder(nn.Module):
-    def __init__(self, settings: Autoencoder, layout: Layout) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        *,
+        code: int,
+        layers: int,
+        width: int,
+        noise: float,
+        reconstruction: float,
+        dropout: float,
+    ) -> None:
         super().__init__()
-        columns, width, dropout = len(layout.block), settings.width, settings.dropout
-        self.noise, self.reconstruction = settings.noise, settings.reconstruction
-        self.encoder = hidden_layer(columns, settings.code, dropout, batch_norm=True)
-        self.decoder = nn.Linear(settings.code, columns)
+        columns = layout.inputs
+        self.noise, self.reconstruction = noise, reconstruction
+        self.encoder = hidden_layer(columns, code, dropout, batch_norm=True)
+        self.decoder = nn.Linear(code, columns)
         self.side_head = nn.Sequential(
-            hidden_layer(columns, settings.code, dropout, batch_norm=True),
-            nn.Linear(settings.code, layout.outputs),
+            hidden_layer(columns, code, dropout, batch_norm=True),
+            nn.Linear(code, layout.outputs),
         )
-        widths = [columns + settings.code] + [width] * (settings.layers - 1)
+        widths = [columns + code] + [width] * (layers - 1)
         self.head = nn.Sequential(
             *(hidden_layer(inputs, width, dropout, batch_norm=True) for inputs in widths),
             nn.Linear(width, layout.outputs),

@@ -7,9 +7,18 @@ from torch import Tensor, nn
 
 
 class Output(NamedTuple):
-    margin: Tensor  # (batch, members, outputs); each member is trained alone, and their outputs are averaged
-    hidden: Tensor  # (batch, ...), for the contrastive loss
-    penalty: Tensor | float = 0.0  # added to the loss
+    """What a module returns when a tensor of logits is not enough.
+
+    Attributes
+    ----------
+    margin : (batch, members, outputs) logits; each member is trained alone, and their outputs are averaged
+    hidden : (batch, ...) what the contrastive loss compares
+    penalty : added to the loss
+    """
+
+    margin: Tensor
+    hidden: Tensor
+    penalty: Tensor | float = 0.0
 
 
 class Dropout(nn.Module):

@@ -14,9 +14,10 @@ from outfold.data.table import Features, row_chunks
 from outfold.errors import UserError
 from outfold.models.dense import DenseEncoder
 from outfold.models.model import FoldData, resolve_auto
+from outfold.models.nets.interface import Trainable
+from outfold.models.nets.layers import Output
 from outfold.models.nets.objective import BatchLoss
 from outfold.models.nets.optimiser import AveragedAdamW
-from outfold.models.networks import Network
 from outfold.models.probe import probe_rows
 from outfold.models.stopping import EarlyStopping
 
@@ -32,7 +33,7 @@ class _Schedule:
     checks: int
 
     @classmethod
-    def of(cls, network: Network, rows: int) -> Self:
+    def of(cls, network: Trainable, rows: int) -> Self:
         """Also resolves the network's `batch_size` and `epochs`."""
         usual = 256 if rows < 12_000 else 512 if rows < 100_000 else 1024 if rows < 500_000 else 4096
         resolve_auto(network, batch_size=max(min(usual, rows // 8), 2))
@@ -43,13 +44,13 @@ class _Schedule:
         return cls(per_epoch, between_checks, round(steps / between_checks))
 
 
-def train(network: Network, data: FoldData, stopping: EarlyStopping, seed: int) -> dict[str, np.ndarray]:
+def train(network: Trainable, data: FoldData, stopping: EarlyStopping, seed: int) -> dict[str, np.ndarray]:
     """The averaged weights at the check that `stopping` picks."""
     device = _device(network.device)
     resolve_auto(network, device=str(device))
-    dtype = torch.bfloat16 if _has_bfloat16(device) else torch.float32
+    dtype = torch.bfloat16 if network.mixed_precision and _has_bfloat16(device) else torch.float32
     inputs, evaluated = data.shared(
-        ("tensors", device),
+        ("tensors", device, dtype),
         lambda: [
             _encode(network.encoder_, each, device, dtype) for each in (data.features, data.eval_features)
         ],
@@ -75,14 +76,17 @@ def train(network: Network, data: FoldData, stopping: EarlyStopping, seed: int) 
             for rows in islice(batches, schedule.between_checks):
                 rows = rows.to(device)
                 with autocast:
-                    output = module(drop_blocks(inputs.index_select(0, rows), block, network.group_dropout))
+                    batch = drop_blocks(inputs.index_select(0, rows), block, network.group_dropout)
+                    output = _forward(network, module, batch)
                 optimiser.step(loss_of(output, rows))
             with autocast:
-                finished = stopping.should_stop(check, lambda: network.output(margins(averaged, evaluated)))
+                finished = stopping.should_stop(
+                    check, lambda: network.output(margins(network, averaged, evaluated))
+                )
             if stopping.best_round == check:
                 best = {name: each.cpu().numpy().copy() for name, each in averaged.state_dict().items()}
                 if len(probe):  # again in float32, in which the saved network predicts
-                    stopping.probe_output = network.output(margins(averaged, probe))
+                    stopping.probe_output = network.output(margins(network, averaged, probe))
             if finished:
                 break
     if not all(np.isfinite(each).all() for each in best.values()):
@@ -90,16 +94,19 @@ def train(network: Network, data: FoldData, stopping: EarlyStopping, seed: int) 
     return best
 
 
-def restore(network: Network) -> nn.Module:
+def restore(network: Trainable) -> nn.Module:
     with torch.random.fork_rng([]):
         module = network.build(network.layout_)
     module.load_state_dict({name: torch.tensor(each) for name, each in network.weights_.items()})
     return module.eval()
 
 
-def margins(module: nn.Module, inputs: Tensor | np.ndarray) -> np.ndarray:
+def margins(network: Trainable, module: nn.Module, inputs: Tensor | np.ndarray) -> np.ndarray:
+    """(rows, members, outputs)."""
     with torch.inference_mode():
-        parts = [module(part).margin for part in torch.as_tensor(inputs).split(_SCORING_ROWS)]
+        parts = [
+            _forward(network, module, part).margin for part in torch.as_tensor(inputs).split(_SCORING_ROWS)
+        ]
         return torch.cat(parts).float().cpu().numpy()
 
 
@@ -109,6 +116,33 @@ def drop_blocks(x: Tensor, block: Tensor, share: float) -> Tensor:
         return x
     kept = torch.rand(int(block.max()) + 1, len(x), device=x.device) >= share
     return x * (kept / (1 - share)).to(x.dtype).index_select(0, block).T
+
+
+def _forward(network: Trainable, module: nn.Module, x: Tensor) -> Output:
+    """Runs the module, and makes a plain tensor the `Output` of one member."""
+    result, outputs, name = module(x), network.layout_.outputs, type(module).__name__
+    if hasattr(result, "margin"):
+        return result
+    if not isinstance(result, Tensor):
+        raise UserError(f"{name} returns a {type(result).__name__}. Return one tensor, of (batch, outputs).")
+    if result.shape != (len(x), outputs) and (*result.shape, 1) != (len(x), outputs):
+        raise UserError(
+            f"{name} returns the shape {tuple(result.shape)} for {len(x)} rows. Return (batch, outputs), "
+            f"with the number of outputs that it is given: {outputs} here."
+        )
+    if _is_squashed(result):
+        raise UserError(f"{name} ends in a sigmoid or softmax, which outfold applies itself. Return logits.")
+    if network.contrastive:
+        raise UserError(f"contrastive needs a hidden layer. Let {name} return an Output, or set it to 0.")
+    return Output(result.reshape(len(x), 1, outputs), result)
+
+
+def _is_squashed(result: Tensor) -> bool:
+    """Whether the last operation in training, other than a change of shape, makes probabilities."""
+    operation = result.grad_fn
+    while operation is not None and operation.name().startswith(("Squeeze", "View", "Select")):
+        operation = operation.next_functions[0][0]
+    return operation is not None and operation.name().startswith(("Sigmoid", "Softmax"))
 
 
 def _batches(rows: int, per_epoch: int, query: np.ndarray | None) -> Iterator[Tensor]:

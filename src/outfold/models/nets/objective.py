@@ -7,14 +7,14 @@ from torch.nn import functional
 
 from outfold.data.table import Targets
 from outfold.models.losses import custom_gradients
+from outfold.models.nets.interface import Trainable
 from outfold.models.nets.layers import Output
-from outfold.models.networks import Network
 
 _TEMPERATURE = 0.2
 
 
 class BatchLoss:
-    def __init__(self, network: Network, targets: Targets, device: torch.device, seed: int) -> None:
+    def __init__(self, network: Trainable, targets: Targets, device: torch.device, seed: int) -> None:
         label = network.link_.label(targets.y)
         weight = np.where(np.isnan(label), 0, targets.weight)
         if network.scale_pos_weight != 1:

@@ -4,24 +4,26 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from outfold.models.nets.interface import Layout
 from outfold.models.nets.layers import Dropout, Output
-from outfold.models.networks import Layout, Transformer
 
 
 class BlockTransformer(nn.Module):
     owner: Tensor
 
-    def __init__(self, settings: Transformer, layout: Layout) -> None:
+    def __init__(
+        self, layout: Layout, *, layers: int, width: int, heads: int, max_tokens: int, dropout: float
+    ) -> None:
         super().__init__()
         # Attention costs the square of the tokens, so surplus blocks share one.
-        token = torch.tensor(layout.block) % settings.max_tokens
+        token = torch.tensor(layout.block) % max_tokens
         owner = nn.functional.one_hot(token).float()  # (columns, tokens)
         self.register_buffer("owner", owner / owner.sum(0).sqrt(), persistent=False)
-        self.embedding = nn.Parameter(torch.randn(len(token), settings.width))
-        self.position = nn.Parameter(torch.randn(owner.shape[1], settings.width))
-        self.layers = nn.Sequential(*(_Layer(settings) for _ in range(settings.layers)))
-        self.norm = nn.LayerNorm(settings.width)
-        self.head = nn.Linear(settings.width, layout.outputs)
+        self.embedding = nn.Parameter(torch.randn(len(token), width))
+        self.position = nn.Parameter(torch.randn(owner.shape[1], width))
+        self.layers = nn.Sequential(*(_Layer(width, heads, dropout) for _ in range(layers)))
+        self.norm = nn.LayerNorm(width)
+        self.head = nn.Linear(width, layout.outputs)
 
     def forward(self, x: Tensor) -> Output:
         weight = self.owner[:, :, None] * self.embedding[:, None]  # (columns, tokens, width)
@@ -31,16 +33,16 @@ class BlockTransformer(nn.Module):
 
 
 class _Layer(nn.Module):
-    def __init__(self, settings: Transformer) -> None:
+    def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__()
-        width, self.heads = settings.width, settings.heads
+        self.heads = heads
         self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.merge = nn.Sequential(nn.Linear(width, width), Dropout(settings.dropout))
+        self.merge = nn.Sequential(nn.Linear(width, width), Dropout(dropout))
         self.feed = nn.Sequential(
             nn.LayerNorm(width),
             nn.Linear(width, 2 * width),
             nn.SiLU(),
-            Dropout(settings.dropout),
+            Dropout(dropout),
             nn.Linear(2 * width, width),
         )
 
