@@ -1,4 +1,4 @@
-# What all networks share.
+# What all networks share. A network of your own gets these for the keys that its file leaves out.
 defaults:
   - iterative@_here_
   - _self_

@@ -45,6 +45,19 @@ class Unsized(nn.Module):
         super().__init__()
 
 
+class Listed(nn.Module):
+    def __init__(self, inputs, outputs):
+        super().__init__()
+        self.layers = [nn.Linear(inputs, outputs)]
+
+    def forward(self, x):
+        return self.layers[0](x)
+
+
+def line(inputs, outputs, frozen=False):
+    return nn.Linear(inputs, outputs).requires_grad_(not frozen)
+
+
 class Built(Network):
     def build(self, layout):
         return Line(layout.inputs, layout.outputs)
@@ -105,7 +118,9 @@ def test_a_plain_module_learns_and_loads_only_with_trust(train, make_table):
         outfold.load(run.folder).predict(new)
 
 
-@pytest.mark.parametrize("node", [{"_target_": "mine.Line", "end": "flat"}, {"_target_": "mine.Built"}])
+@pytest.mark.parametrize(
+    "node", [{"_target_": "mine.Line", "end": "flat"}, {"_target_": "mine.line"}, {"_target_": "mine.Built"}]
+)
 def test_a_network_gets_the_training_defaults_that_it_does_not_set(node, make_table):
     model, features = fitted(node | {"epochs": 1}, make_table(50))
     assert model.epochs == 1
@@ -119,6 +134,8 @@ def test_a_network_gets_the_training_defaults_that_it_does_not_set(node, make_ta
         ({"end": "wide"}, r"Return \(batch, outputs\)"),
         ({"end": "pair"}, "Return one tensor"),
         ({"end": "sigmoid"}, "Return logits"),
+        ({"_target_": "mine.Listed"}, "ModuleList"),
+        ({"_target_": "mine.line", "frozen": True}, "frozen parameters"),
         ({"inputs": 4}, "leave those two out"),
         ({"_target_": "mine.Unsized", "width": 4}, "self, inputs, outputs"),
         ({"epoch": 4}, "Did you mean 'epochs'"),

@@ -30,7 +30,7 @@ Part = TypeVar("Part", Model, Step)
 def build_model(node: Mapping[str, Any], key: str) -> Model:
     """From a `Model`, a torch module or a scikit-learn estimator."""
     target, settings = import_target(node, key), settings_of(node)
-    if _is_plain_module(target):
+    if _makes_plain_module(target):
         return _torch_model(target, settings, key)
     if inspect.isclass(target) and issubclass(target, Network):
         settings = _with_training_defaults(target, settings)
@@ -84,13 +84,15 @@ def _own_or_wrapped(
     return built if isinstance(built, base) else call(partial(wrapper, built), outer, key)
 
 
-def _is_plain_module(target: Any) -> bool:
+def _makes_plain_module(target: Any) -> bool:
+    if inspect.isfunction(target):
+        return _keys(target)[:2] == ["inputs", "outputs"]
     torch: Any = sys.modules.get("torch")  # importing the target has imported it, if it is needed at all
     is_module = torch is not None and inspect.isclass(target) and issubclass(target, torch.nn.Module)
     return is_module and not issubclass(target, Model) and not hasattr(target, "get_params")
 
 
-def _torch_model(module: type, settings: dict[str, Any], key: str) -> TorchModel:
+def _torch_model(module: Callable[..., Any], settings: dict[str, Any], key: str) -> TorchModel:
     training, own = _divided(settings, _keys(Network))
     sizes = _keys(module)[:2]
     try:

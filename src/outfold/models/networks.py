@@ -4,6 +4,7 @@ What needs torch is in `nets`, and is imported only to fit or predict: the main 
 holds these objects, and must not pay for torch.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -123,7 +124,7 @@ class TorchModel(Network):
 
     mixed_precision = False  # not every layer takes bfloat16
 
-    module: type["nn.Module"]
+    module: Callable[..., "nn.Module"]  # its class, or a function that makes one
     arguments: dict[str, Any]
 
     def build(self, layout: Layout) -> "nn.Module":

@@ -63,6 +63,7 @@ def train(network: Trainable, data: FoldData, stopping: EarlyStopping, seed: int
     best: dict[str, np.ndarray] = {}
     with _torch_state(seed, data.threads):
         module, averaged = (network.build(network.layout_).to(device) for _ in range(2))
+        _copy_state(network, module, averaged, inputs[:2].float())
         memory = network.averaging * schedule.between_checks
         optimiser = AveragedAdamW(
             module, averaged.eval(), network.learning_rate, network.weight_decay, memory
@@ -116,6 +117,20 @@ def drop_blocks(x: Tensor, block: Tensor, share: float) -> Tensor:
         return x
     kept = torch.rand(int(block.max()) + 1, len(x), device=x.device) >= share
     return x * (kept / (1 - share)).to(x.dtype).index_select(0, block).T
+
+
+@torch.no_grad()
+def _copy_state(network: Trainable, module: nn.Module, copy: nn.Module, x: Tensor) -> None:
+    """Averaging and saving see only the `state_dict`, so that alone must make the copy answer alike."""
+    expected = _forward(network, module.eval(), x).margin
+    copy.load_state_dict(module.train().state_dict())
+    if not torch.allclose(_forward(network, copy.eval(), x).margin, expected, atol=1e-4, equal_nan=True):
+        raise UserError(
+            f"{type(module).__name__} has weights that are not in its state_dict, or is random in eval mode. "
+            "Keep layers in an nn.ModuleList, and tensors in nn.Parameter or register_buffer."
+        )
+    if not all(each.requires_grad for each in module.parameters()):
+        raise UserError(f"{type(module).__name__} has frozen parameters. Keep those with register_buffer.")
 
 
 def _forward(network: Trainable, module: nn.Module, x: Tensor) -> Output:
