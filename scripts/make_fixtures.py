@@ -161,6 +161,18 @@ def scikit_learn() -> pd.DataFrame:
     return shop()[300:]
 
 
+def adapted() -> pd.DataFrame:
+    """A plain torch module, an estimator on plain inputs, and a transformer that replaces its columns."""
+    sys.path.append(str(FIXTURES))
+    words = [
+        "+model.line={_target_:saved_parts.Line,epochs:3}",
+        "+model.bayes={_target_:sklearn.naive_bayes.GaussianNB,inputs:plain}",
+        "+features.pca={_target_:sklearn.decomposition.PCA,n_components:2,replace:true}",
+    ]
+    train(shop()[:150], "linear", *words, target="y", id="key")
+    return shop()[300:]
+
+
 def blend() -> pd.DataFrame:
     """Of a refit and an average of fold models, which share a model's name."""
     parts = [
@@ -207,6 +219,7 @@ CASES = [
     tails,
     many_categories,
     scikit_learn,
+    adapted,
     blend,
     seed_search,
     users_parts,

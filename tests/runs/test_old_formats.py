@@ -32,7 +32,7 @@ QUICKLY = ["rows=3", "background.rows=4"]
 
 def opened(archive):
     shutil.unpack_archive(archive)
-    return outfold.load("run", USERS if archive.stem == "users_parts" else ())
+    return outfold.load("run", {"users_parts": USERS, "adapted": ["saved_parts.Line"]}.get(archive.stem, ()))
 
 
 def fixture(version, name):

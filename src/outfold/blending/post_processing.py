@@ -10,6 +10,7 @@ from outfold.blending.blender import Blender
 from outfold.blending.calibration import Calibrator
 from outfold.blending.decisions import Decision
 from outfold.blending.predictions import Objective, Predictions
+from outfold.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class PostProcessing:
         post_processing = copy.deepcopy(self)
         post_processing.blender.fit(predictions, objective)
         blended = post_processing.blender.apply(predictions)
+        _check_blender(post_processing.blender, blended, predictions)
         post_processing.calibrator.fit(blended, objective)
         post_processing.decision.fit(post_processing.calibrator.apply(blended), predictions, objective)
         return post_processing
@@ -29,4 +31,19 @@ class PostProcessing:
     def apply(self, predictions: Predictions) -> tuple[np.ndarray, np.ndarray]:
         """The (rows, outputs) score, and the prediction."""
         score = self.calibrator.apply(self.blender.apply(predictions))
-        return score, self.decision.apply(score, predictions)
+        prediction = np.asarray(self.decision.apply(score, predictions))
+        if "forecast" not in self.decision.tasks and prediction.shape != (len(score),):
+            raise UserError(
+                f"The decision rule returns the shape {prediction.shape}. Return one value a row: "
+                "score[:, 0] is the first output."
+            )
+        return score, prediction.astype(np.int64) if prediction.dtype == bool else prediction
+
+
+def _check_blender(blender: Blender, blended: np.ndarray, predictions: Predictions) -> None:
+    if not hasattr(blender, "weights_"):
+        raise UserError("The blender's fit must set weights_, a share for each model's name, for the report.")
+    if np.shape(blended) != (shape := next(iter(predictions.scores.values())).shape):
+        raise UserError(
+            f"The blender returns the shape {np.shape(blended)}. Return (rows, outputs): {shape}."
+        )
