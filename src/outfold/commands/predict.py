@@ -8,7 +8,6 @@ from outfold.data.files import write_table
 from outfold.errors import UserError
 from outfold.forecast.request import ForecastRequest
 from outfold.runs.predictor import Predictor
-from outfold.startup import import_lightgbm_alone
 
 
 def main(words: list[str]) -> None:
@@ -18,8 +17,6 @@ def main(words: list[str]) -> None:
     if output.exists() and Path(source).exists() and output.samefile(source):
         raise UserError(f"output={output} would overwrite the input. Choose another file.")
     request = ForecastRequest(config["since"], config["every"], config["future"])
-    if not trusted(config):
-        import_lightgbm_alone()
     predictor = Predictor.load(run, trusted(config))
     write_table(predictor.predict_batches(source, config["in_sample"], note, request), output)
     print(f"wrote {output}")
