@@ -18,8 +18,13 @@ _LABEL_SMOOTHING = 0.01  # trees that all agree are still not certain
 
 @dataclass(kw_only=True)
 class Forest(Model):
-    """scikit-learn grows the trees. They are kept as arrays, which load safely and score one row quickly."""
+    """scikit-learn grows the trees, and they are kept as arrays.
 
+    `column_share` of the columns are tried at each split. Tables above `skip_above_rows` leave the model out.
+    """
+
+    # Saved through skops, scikit-learn's own forest loads only with `trust=`. On 3,000 rows it also made the
+    # default `outfold train` 25% slower, and `outfold predict` 33%.
     trees: int
     column_share: float
     skip_above_rows: int | None
@@ -27,9 +32,8 @@ class Forest(Model):
     roots_: np.ndarray = field(init=False, repr=False)
     column_: np.ndarray = field(init=False, repr=False)  # for each node of all trees, as are the rest
     threshold_: np.ndarray = field(init=False, repr=False)
-    right_: np.ndarray = field(
-        init=False, repr=False
-    )  # the left child is the next node; a leaf leads right, to itself
+    # The left child is the next node. A leaf leads right, to itself.
+    right_: np.ndarray = field(init=False, repr=False)
     value_: np.ndarray = field(init=False, repr=False)  # (nodes, outputs)
 
     def applies_to(self, table: Table) -> bool:
@@ -73,10 +77,8 @@ class Forest(Model):
     def _descend(self, inputs: np.ndarray) -> np.ndarray:
         """All rows go down all trees together."""
         leaf = np.repeat(self.roots_, len(inputs))
-        moving, start = (
-            np.arange(len(leaf)),
-            np.tile(np.arange(len(inputs)) * inputs.shape[1], len(self.roots_)),
-        )
+        moving = np.arange(len(leaf))
+        start = np.tile(np.arange(len(inputs)) * inputs.shape[1], len(self.roots_))
         while len(moving):
             node, row = leaf[moving], start[moving]
             for _ in range(_LEVELS_AT_A_TIME):

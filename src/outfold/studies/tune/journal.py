@@ -14,6 +14,9 @@ from outfold.studies.tune.search import Trial
 
 @dataclass(frozen=True)
 class Journal:
+    # Optuna's storage is about as quick, but has no trials.json for users to read. It also keeps an
+    # interrupted trial as running, so that a resumed search draws other trials than an uncut one.
+
     file: Path
     search: str  # a hash of all that makes trials comparable
     trials: list[Trial]
