@@ -14,18 +14,18 @@ import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
+from outfold.config.composing import compose
 from outfold.config.dataset import load_dataset
-from outfold.config.experiment import build_experiment
 from outfold.config.overrides import as_override
 from outfold.splitters.kfold import KFold
 from outfold.studies.seed_search.screen import evenest_seeds
-from outfold.studies.seed_search.seed_search import compose_seed_search, seed_search
+from outfold.studies.seed_search.seed_search import seed_search
 
 ROWS, SEEDS, SEEDS_IN_THE_LOOP = 3500, 1_000_000, 10_000
 
 
 def time_the_screen() -> None:
-    """The screen's time includes starting its processes, and compiling if that is not cached."""
+    """The screen's time includes starting its processes."""
     from sklearn import model_selection
 
     rng = np.random.default_rng(0)
@@ -37,8 +37,8 @@ def time_the_screen() -> None:
     loop = (time.perf_counter() - start) / SEEDS_IN_THE_LOOP
     print(f"a loop over KFold: {loop * 1e6:.0f} µs a seed, over {SEEDS_IN_THE_LOOP:,} seeds of {ROWS:,} rows")
 
-    config = compose_seed_search(["dataset=file", "dataset.target=y", "model=linear"]).config
-    dataset = build_experiment(config, load_dataset(config, frame)).dataset
+    config = compose("seed-search", ["dataset=file", "dataset.target=y"]).config
+    dataset = load_dataset(config, frame)
     for cores in sorted({1, cpu_count()}):
         start = time.perf_counter()
         evenest_seeds(KFold(5, 0, "none"), dataset, SEEDS, SEEDS // 100, cores)
@@ -52,7 +52,7 @@ def check_table(path: Path, options: argparse.Namespace) -> dict[str, object]:
     words = ["dataset=file", as_override("dataset.target", options.target), "model=lightgbm", "tracking=none"]
     words += [f"trials={options.trials}", "holdout=0.5", f"engine.cores={options.cores}"]
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        searched = seed_search(compose_seed_search(words), print, frame=frame)
+        searched = seed_search(compose("seed-search", words), print, frame=frame)
     check, name = searched.check, searched.run.info.metric_name
     scores = pd.DataFrame(check.scores)
     return {
