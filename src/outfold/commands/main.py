@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(command_help(name))
         else:
             return import_module(f"outfold.commands.{name.replace('-', '_')}").main(words) or 0
-    except BrokenPipeError:  # the reader, such as `post_processing`, has seen enough
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
         return 1
     except (UserError, OSError, MemoryError) as error:
         print(f"error: {describe(error)}", file=sys.stderr)
