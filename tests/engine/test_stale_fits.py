@@ -8,8 +8,8 @@ import grimp
 import numpy as np
 import pytest
 
-from outfold.engine import fingerprint
 from outfold.engine.cache import Cache
+from outfold.hashing import fingerprint
 
 MODEL = """
 import numpy as np

@@ -86,7 +86,7 @@ def test_inner_splits_cover_each_row_once_and_keep_to_the_dependence_that_they_a
 
 def test_inner_splits_leave_a_gap_on_both_sides_along_an_order():
     position = np.random.default_rng(0).permutation(200)
-    splits = list(inner_splits(SplitConstraints(None, None, None, position, gap=5), np.arange(200)))
+    splits = list(inner_splits(SplitConstraints(position=position, gap=5), np.arange(200)))
     assert sorted(np.concatenate([part for _, part in splits])) == list(range(200))
     assert {np.abs(position[known, None] - position[part]).min() for known, part in splits} == {6}
     assert min(len(known) for known, _ in splits) > 170

@@ -31,7 +31,7 @@ def read_table(
     skip: Sequence[str] = (),
     as_written: Sequence[str] = (),
 ) -> Loaded:
-    """Reads all of a table. docs/files.md lists the formats and spellings.
+    """Reads all of a table. docs/reference/files.md lists the formats and spellings.
 
     Args:
         source: A file, a glob or a DataFrame.

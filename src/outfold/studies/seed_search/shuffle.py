@@ -1,7 +1,8 @@
 """NumPy's legacy shuffle, compiled, so that a seed can be given up before its shuffle is complete.
 
 `RandomState(seed).shuffle` settles the positions from the last to the first, and scikit-learn's folds are
-runs of positions. So the last fold is known after a fifth of the work, and it rules most seeds out.
+runs of positions. So the last fold is known after a fifth of the work, and it rules most seeds out. With
+RandomState itself, `seed-search model=lightgbm` on 3,000 rows takes half as long again.
 """
 
 from collections.abc import Callable
