@@ -56,7 +56,7 @@ def reloaded(value):
         range(3),
         np.log1p,
     ],
-    ids=repr,
+    ids=lambda value: type(value).__name__,
 )
 def test_a_value_comes_back_equal_and_of_its_type(value):
     found = reloaded(value)
