@@ -16,6 +16,7 @@ from outfold.dependence.find import find_dependence
 from outfold.errors import UserError, nearest
 from outfold.forecast.futures.columns import FuturesRoles
 from outfold.forecast.task import DEFAULT_HORIZON, Forecast
+from outfold.labels.label import Label
 from outfold.splitters.holdout import set_aside
 from outfold.tasks.choose import TaskChoice
 from outfold.tasks.dataset import Dataset
@@ -24,8 +25,8 @@ _NO_ROWS = np.zeros(0, np.int64)
 _TASK_KEYS = ("task", "positive", "above")
 _READING_KEYS = ("encoding", "separator", "decimal", "date_format", "timezone", "sheet")
 _OTHER_KEYS = ("path", "header", "rename", "categorical", "coerce", "holdout")
-_ROLE_KEYS = tuple(field.name for field in fields(Roles))
-_FUTURES_KEYS = tuple(field.name for field in fields(FuturesRoles) if field.name not in _ROLE_KEYS)
+_ROLE_KEYS = tuple(field.name for field in fields(Roles) if field.name != "label")
+_FUTURES_KEYS = tuple(field.name for field in fields(FuturesRoles)[len(fields(Roles)) :])
 _KEYS = (*_ROLE_KEYS, *_FUTURES_KEYS, *_TASK_KEYS, *_READING_KEYS, *_OTHER_KEYS)
 
 
@@ -34,7 +35,12 @@ def load_dataset(config: Mapping[str, Any], frame: pd.DataFrame | None = None) -
     node = config["dataset"]
     keys = {key: node.get(key) for key in _TASK_KEYS} | {"metric": config["metric"]} | config["task"]
     forecast = build(keys.pop("forecast"), "task.forecast") if keys.get("forecast") else None
-    choice, roles, options = call(TaskChoice, keys, "task"), _roles(node), _read_options(node)
+    label = _label(config["label"] or {}, node)
+    if label is not None and forecast is not None:
+        raise UserError("A forecast predicts dataset.target itself. Set label=none.")
+    if label is not None and keys["task"] == "auto" and keys["above"] is None:
+        keys["task"] = "regression"  # even of a barrier's -1, 0 and 1, so that there is one score to trade on
+    choice, roles, options = call(TaskChoice, keys, "task"), _roles(node, label), _read_options(node)
     if forecast is not None:
         choice.refuse_for_forecast()
         roles = replace(roles, horizon=DEFAULT_HORIZON) if roles.horizon is None else roles
@@ -66,9 +72,32 @@ def source_of(node: Mapping[str, Any]) -> Source:
     return str(node["path"])
 
 
-def _roles(node: Mapping[str, Any]) -> Roles:
+def _label(node: Mapping[str, Any], dataset: Mapping[str, Any]) -> Label | None:
+    if "_target_" not in node:  # an experiment's settings outlive label=none
+        return None
+    if dataset["target"] not in (None, []):
+        raise UserError(
+            "A label makes the target from dataset.price. Unset dataset.target, or set label=none."
+        )
+    if missing := [f"dataset.{key}" for key in ("time", "price", "horizon") if dataset[key] is None]:
+        raise UserError(f"A label is made from each series' later prices. Set {' and '.join(missing)}.")
+    if not isinstance(horizon := dataset["horizon"], int):
+        raise UserError(f"dataset.horizon is '{horizon}'. A label needs a count of times, such as 5.")
+    settings = {**node, "horizon": horizon}
+    if node.get("relative") == "auto":
+        settings["relative"] = "rank" if dataset["series"] is not None else False
+    if settings.get("relative") and dataset["series"] is None:
+        raise UserError("label.relative compares the series of one time. Set dataset.series, or unset it.")
+    if not isinstance(label := build(settings, "label"), Label):
+        raise UserError(f"label._target_={node['_target_']} must subclass outfold.labels.label.Label.")
+    return label
+
+
+def _roles(node: Mapping[str, Any], label: Label | None) -> Roles:
+    if label is not None:
+        node = {**node, "target": label.name, "horizon": label.reach}
     if node["target"] in (None, []):
-        raise UserError("No column is given to predict. Set dataset.target=COLUMN.")
+        raise UserError("No column is given to predict. Set dataset.target=COLUMN, or label=forward_return.")
     horizon = node["horizon"]
     if (isinstance(horizon, int) and horizon < 0) or (horizon is not None and node["time"] is None):
         raise UserError(
@@ -80,7 +109,7 @@ def _roles(node: Mapping[str, Any]) -> Roles:
             raise UserError(f"dataset.{role} takes one column, not {node[role]}. Combine them into one.")
     named = {role: None if node[role] is None else str(node[role]) for role in single}
     listed = {role: _names(node[role]) for role in (*MANY_COLUMNS, *kind.MANY_FEATURES)}
-    return call(kind, named | listed | {"horizon": horizon}, "dataset")
+    return call(kind, named | listed | {"horizon": horizon, "label": label}, "dataset")
 
 
 def _read_options(node: Mapping[str, Any]) -> ReadOptions:

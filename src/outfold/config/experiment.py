@@ -29,6 +29,9 @@ from outfold.splitters.given import FoldColumn
 from outfold.tasks.dataset import Dataset
 from outfold.tasks.task import Task
 
+_FEWEST_TO_RANK = 3  # series at a time, on average
+_WIDEST_RETURNS = 0.25  # the standard deviation of a target that passes for returns, given as fractions
+
 
 def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
     """Raises whatever can be known to be wrong before training."""
@@ -44,7 +47,7 @@ def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
         {name: model for name, model in build_models(config, task).items() if model.applies_to(table)},
         _seeds(config["seeds"]),
         build_post_processing(config, task, dated),
-        find_metric(metric_spec(config, task), task.name),
+        find_metric(_default_metric(dataset) if config["metric"] == "auto" else config["metric"], task.name),
         _refit(config["refit"], dated),
     )
     experiment.check()
@@ -87,8 +90,15 @@ def build_cache(node: Mapping[str, Any]) -> Cache:
     return call(Cache, {**node, "dir": str(Path(node["dir"]).resolve())}, "cache")
 
 
-def metric_spec(config: Mapping[str, Any], task: Task) -> Any:
-    return task.default_metric if config["metric"] == "auto" else config["metric"]
+def _default_metric(dataset: Dataset) -> str:
+    """The task's own, but rank IC for a stock panel: there MSE mostly measures the market's moves."""
+    table, truth = dataset.table, dataset.targets.truth
+    if dataset.task.name != "regression" or truth.time is None or truth.series is None:
+        return dataset.task.default_metric
+    target = truth.target[dataset.rows]
+    is_return = len(target) > 0 and 4 * abs(target.mean()) < target.std() < _WIDEST_RETURNS
+    is_panel = len(table) >= _FEWEST_TO_RANK * (truth.time.max() + 1)
+    return "rank_ic" if is_panel and (table.roles.label or is_return) else dataset.task.default_metric
 
 
 def _auto_decision(node: Mapping[str, Any], task: Task) -> Decision:

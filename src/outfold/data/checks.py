@@ -29,6 +29,8 @@ def check_table(table: Table) -> None:
         )
     if (weight := table.column("weight")) is not None:
         _check_weight(weight)
+    if table.roles.label is not None:
+        _check_label(table)
 
 
 def refuse_rows(column: pd.Series, bad: pd.Series | np.ndarray, key: str, fault: str, fix: str) -> None:
@@ -50,6 +52,21 @@ def _check_size(table: Table) -> None:
     ):
         if count > limit:
             raise UserError(f"The table has {count:,} {unit} and the limit is {limit:,}. Use fewer {unit}.")
+
+
+def _check_label(table: Table) -> None:
+    roles = table.roles
+    if (label := table.frame[roles.target[0]]).isna().all():
+        raise UserError(
+            f"No row has a {label.name}: no series has prices as far as {roles.horizon} times of "
+            f"'{roles.time}' ahead. Give more times, lower dataset.horizon, or round the times so that the "
+            "series share them."
+        )
+    if roles.label and roles.label.relative and table.frame[roles.time].is_unique:
+        raise UserError(
+            f"label.relative compares the series of one time, and '{roles.series}' has one at a time. "
+            "Unset dataset.series, or set label.relative=false."
+        )
 
 
 def _check_weight(weight: pd.Series) -> None:

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from outfold.data.files import find_column
 from outfold.errors import UserError, nearest
+
+if TYPE_CHECKING:
+    from outfold.labels.label import Label
 
 ONE_COLUMN = ("group", "time", "slice", "weight", "id", "fold", "series", "product", "expiry")
 MANY_COLUMNS = ("target", "ignore")
@@ -34,12 +37,24 @@ class Roles:
     price: str | None = None
     known: tuple[str, ...] = ()
     label_end: str | None = None  # `horizon`, where it has proved to name a column
+    label: "Label | None" = None  # what makes the target, where the file has none. `horizon` is its reach
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The columns that have a job other than being a feature."""
+        """The file's columns that have a job other than being a feature."""
         named = (getattr(self, role) for role in (*ONE_COLUMN, "label_end"))
-        return tuple(dict.fromkeys([*self.target, *(name for name in named if name is not None)]))
+        target = () if self.label else self.target
+        return tuple(dict.fromkeys([*target, *(name for name in named if name is not None)]))
+
+    @property
+    def label_sources(self) -> tuple[str, ...]:
+        """The columns that a file needs for its rows to have a target."""
+        return tuple(filter(None, (self.time, self.series, self.price))) if self.label else self.target
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The columns that say which row an output is for."""
+        return tuple(dict.fromkeys(filter(None, (self.id, self.time, self.series))))
 
     def matched_to(self, columns: Sequence[str]) -> Self:
         """These roles, spelt as the table spells them."""
@@ -51,9 +66,15 @@ class Roles:
 
         single, several = (*ONE_COLUMN, *self.ONE_FEATURE), (*MANY_COLUMNS, *self.MANY_FEATURES)
         changes: dict = {role: match(role, name) for role in single if (name := getattr(self, role))}
-        changes |= {role: tuple(match(role, name) for name in getattr(self, role)) for role in several}
+        listed = [role for role in several if not (role == "target" and self.label)]
+        changes |= {role: tuple(match(role, name) for name in getattr(self, role)) for role in listed}
+        if self.label and self.label.name in set(columns) - set(changes["ignore"]):
+            raise UserError(
+                f"The table has a column '{self.label.name}', which is the name of the label that is to be "
+                "made. Add it to dataset.ignore, or make it dataset.target with label=none."
+            )
         for role in ONE_COLUMN:
-            if changes.get(role) in changes["target"]:
+            if changes.get(role) in changes.get("target", ()):
                 raise UserError(
                     f"'{changes[role]}' is both dataset.target and dataset.{role}, which would leak it. "
                     f"Give dataset.{role} another column."

@@ -101,8 +101,8 @@ class Predictor:
             ours: dict[str, Any] = self.task.output(scored.score, scored.prediction) | scored.marks
             if len(frame) < len(loaded.frame):
                 ours = {name: pd.Series(pd.array(each), frame.index) for name, each in ours.items()}
-            ids = {name: loaded.frame[name] for name in [schema.roles.id] if name and name in loaded.frame}
-            yield pd.DataFrame(beside(ids, ours) | ours, loaded.frame.index)
+            keys = {name: loaded.frame[name] for name in schema.roles.keys if name in loaded.frame}
+            yield pd.DataFrame(beside(keys, ours) | ours, loaded.frame.index)
         if notify is not None:
             for note in [*notes, *repairs.notes]:
                 notify(note)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
+from outfold.data.roles import Roles
 from outfold.engine.ensemble import Ensemble
 from outfold.engine.validation import Validation
 from outfold.runs import storage, upgrades
@@ -28,15 +29,16 @@ def write_run(
     validation: Validation,
     predictor: Predictor,
     fold_models: tuple[Ensemble, ...] | None,
-    ids: pd.Series | None,
+    keys: pd.DataFrame,
 ) -> Run:
-    """`fold_models` is None where they are the predictor's. `ids` is indexed by position in the file."""
+    """`fold_models` is None where they are the predictor's. `keys` has the id, time and series
+    columns, and is indexed by position in the file."""
     require_savable(predictor.post_processing)
     storage.save(predictor, folder / "model")
     storage.save(validation, folder / "validation")
     if fold_models is not None:
         storage.save(fold_models, folder / "fold_models")
-    _oof_frame(validation, predictor.schema.roles.target, ids).to_parquet(folder / "oof.parquet", index=False)
+    _oof_frame(validation, predictor.schema.roles, keys).to_parquet(folder / "oof.parquet", index=False)
     (folder / "config.yaml").write_text(yaml.safe_dump(config, allow_unicode=True, sort_keys=False), "utf-8")
     _write_json(folder / "run.json", asdict(info) | {"versions": upgrades.versions()})
     _write_json(folder / FINISHED, {name: value for name, value in metrics.items() if math.isfinite(value)})
@@ -45,7 +47,7 @@ def write_run(
     return run
 
 
-def _oof_frame(validation: Validation, target: tuple[str, ...], ids: pd.Series | None) -> pd.DataFrame:
+def _oof_frame(validation: Validation, roles: Roles, keys: pd.DataFrame) -> pd.DataFrame:
     task, oof = validation.task, validation.oof
     rows = oof.validated
     ours: dict[str, np.ndarray] = {}
@@ -55,8 +57,8 @@ def _oof_frame(validation: Validation, target: tuple[str, ...], ids: pd.Series |
     ours |= task.label_columns("prediction", validation.prediction)
     ours |= validation.post_processing.decision.marks(validation.score, oof.predictions.take(rows))
     first = {"row": oof.row[rows], "fold": oof.fold[rows]}
-    users = {} if ids is None else {str(ids.name): ids.loc[oof.row[rows]].to_numpy()}
-    users |= task.label_columns(target[0], oof.truth.target[rows])
+    users = {name: keys[name].loc[oof.row[rows]].array for name in roles.keys if name in keys}
+    users |= task.label_columns(roles.target[0], oof.truth.target[rows])
     return pd.DataFrame(first | beside(users, first | ours) | ours)
 
 

@@ -1,0 +1,1 @@
+# The target is a column of the table: dataset.target.

@@ -1,0 +1,1 @@
+"""Targets that are made from a column of prices."""
