@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from outfold.api import (
         analyze,
         audit,
+        backtest,
         blend,
         compare,
         evaluate,
@@ -29,6 +30,7 @@ __all__ = [
     "UserError",
     "analyze",
     "audit",
+    "backtest",
     "blend",
     "compare",
     "evaluate",

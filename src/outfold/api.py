@@ -21,6 +21,7 @@ from outfold.studies import train as training
 
 if TYPE_CHECKING:  # the studies are imported by the functions that use them, to keep `train` quick to start
     from outfold.studies.audit.checks import Audit
+    from outfold.studies.backtest.result import Backtest
     from outfold.studies.compare import Compared
     from outfold.studies.explain.explanation import Explanation
     from outfold.studies.futures.analysis import Analysis
@@ -113,6 +114,33 @@ def evaluate_holdout(run: RunOrFolder, frame: pd.DataFrame | None = None) -> dic
     """
     ledger = Path(compose("evaluate", []).config["ledger"])
     return evaluating.evaluate_holdout(_opened(run), ledger, _warn, frame)
+
+
+def backtest(
+    run: RunOrFolder,
+    table: Source | None = None,
+    overrides: Sequence[str] = (),
+    frame: pd.DataFrame | None = None,
+    **keys: Any,
+) -> "Backtest":
+    """Trades a run's scores, and measures what is left after costs.
+
+    Parameters
+    ----------
+    run : a `Run` or its folder, trained with a time and a price
+    table : later rows for the saved model, as a DataFrame or a file's path; by default, out-of-fold scores
+    overrides : of `outfold backtest`
+    frame : the DataFrame that the run was trained on, to neutralise its out-of-fold scores
+    **keys : the same keys as keywords, such as since="2024-01-01" and cost_bps=10
+
+    Returns
+    -------
+    The `metrics`, the `returns` at each time, and the `folder` with those and the page.
+    """
+    from outfold.studies.backtest.backtest import backtest
+
+    config = compose("backtest", [*overrides, *(as_override(*each) for each in keys.items())]).config
+    return backtest(_opened(run), config, _warn, config["input"] if table is None else table, frame)
 
 
 def compare(runs: Sequence[RunOrFolder], overrides: Sequence[str] = ()) -> "Compared":

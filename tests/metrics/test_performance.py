@@ -43,7 +43,7 @@ def test_the_break_even_cost_leaves_nothing():
 
 
 def test_a_drawdown_counts_from_the_start_and_ruin_is_final():
-    assert drawdown(np.array([-0.5, 3, -0.25, -2, -2])).tolist() == [0.5, 0, 0.25, 1, 1]
+    assert drawdown(np.array([-0.5, 3, -0.25, -2, -2])) == pytest.approx([0.5, 0, 0.25, 1, 1])
 
 
 def test_a_strategy_that_never_trades_has_plain_figures():

@@ -6,6 +6,7 @@ COMMANDS = {
     "train": "train and cross-validate; with -m, sweep",
     "predict": "score a new file with a saved model",
     "evaluate": "score a run against labels that came later, or on its holdout",
+    "backtest": "trade a run's scores, and show what is left after costs",
     "compare": "say whether one run is really better than another",
     "blend": "combine finished runs without training",
     "tune": "search for model parameters with Optuna",

@@ -7,6 +7,8 @@ from outfold.metrics.bootstrap import FEWEST_UNITS, bounds, resamples
 from outfold.metrics.metric import Truth
 from outfold.metrics.portfolio import BASIS_POINT, Returns
 
+_LARGEST_LOG = 200  # a leak can compound beyond what a float holds
+
 
 def sharpe_ratio(returns: np.ndarray, times_a_year: float = 1.0) -> float:
     """The mean over the standard deviation, annualised. 0 for returns that never vary."""
@@ -29,13 +31,13 @@ def deflated_sharpe(returns: np.ndarray, tries: int) -> float:
 
 def equity(returns: np.ndarray) -> np.ndarray:
     """What a capital of 1 has grown to after each return. Once it is lost, it stays 0."""
-    return np.cumprod(np.maximum(1 + returns, 0))
+    return np.exp(np.minimum(_log_capital(returns), _LARGEST_LOG))
 
 
 def drawdown(returns: np.ndarray) -> np.ndarray:
     """After each return, the share of the highest capital so far that has been lost."""
-    capital = equity(returns)
-    return 1 - capital / np.maximum.accumulate(np.maximum(capital, 1))
+    log_capital = _log_capital(returns)
+    return 1 - np.exp(log_capital - np.maximum.accumulate(np.maximum(log_capital, 0)))
 
 
 def performance(returns: Returns, times_a_year: float, hold: int, tries: int) -> dict[str, float]:
@@ -48,6 +50,7 @@ def performance(returns: Returns, times_a_year: float, hold: int, tries: int) ->
         "tries": tries,
         "net_return": float(net.mean() * times_a_year),
         "gross_return": float(gross.mean() * times_a_year),
+        "total_return": float(equity(net)[-1] - 1),
         "volatility": float(net.std(ddof=1) * np.sqrt(times_a_year)),
         "max_drawdown": float(drawdown(net).max()),
         "turnover": float(returns.traded.mean()),
@@ -65,6 +68,11 @@ def _sharpe_with_interval(name: str, returns: np.ndarray, times_a_year: float, h
     draws = resamples(Truth(returns), np.arange(count) * blocks // count)
     low, high = bounds(np.array([sharpe_ratio(drawn.target, times_a_year) for _, drawn in draws]), blocks)
     return {name: value, f"{name}_low": min(float(low), value), f"{name}_high": max(float(high), value)}
+
+
+@np.errstate(divide="ignore")
+def _log_capital(returns: np.ndarray) -> np.ndarray:
+    return np.cumsum(np.log1p(np.maximum(returns, -1)))
 
 
 def _expected_best(tries: int) -> float:

@@ -81,6 +81,12 @@ class Prices:
         known = (np.diff(key) == 1) & ~np.isnan(gain)
         return key[1:][known], gain[known]
 
+    def market(self) -> np.ndarray:
+        """(times,): the mean of the returns that end at each, or 0 where there is none."""
+        key, gain = self.returns()
+        time, count = self.time_of(key), len(self.times)
+        return np.bincount(time, gain, count) / np.maximum(np.bincount(time, minlength=count), 1)
+
     @cached_property
     def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
         order = np.argsort(key := self.key(self.time, self.series))

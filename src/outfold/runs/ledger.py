@@ -17,4 +17,7 @@ class Ledger:
             (self.folder / what / rows_hash / entry).touch()
 
     def count(self, what: str, rows_hash: str) -> int:
-        return sum(1 for _ in (self.folder / what / rows_hash).glob("*"))
+        return len(self.entries(what, rows_hash))
+
+    def entries(self, what: str, rows_hash: str) -> list[str]:
+        return [path.name for path in (self.folder / what / rows_hash).glob("*")]
