@@ -40,7 +40,7 @@ def sweep(config: dict, seed: int, runs: int) -> dict[str, float]:
     frame = prices.join(pd.DataFrame(noise).add_prefix("x"))
     values = {}
     for kept in range(runs):
-        ignored = [f"x{other}" for other in range(runs) if other != kept]
+        ignored = ["close", *(f"x{other}" for other in range(runs) if other != kept)]
         job = with_settings(config, {"dataset.ignore": ignored})
         experiment = build_experiment(job, load_dataset(job, frame))
         values[",".join(ignored)] = cross_validate(experiment, build_runner(job))[0].metrics[config["metric"]]

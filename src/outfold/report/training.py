@@ -60,23 +60,18 @@ def _seeds(run: Run) -> Iterator[Figure]:
 
 def _over_time(run: Run) -> Iterator[Figure]:
     oof, validation, task = run.validation.oof, run.validation, run.validation.task
-    if oof.constraints.time is None:
+    if (times := _validated_times(run)) is None:
         return
     # The user's own metric may be slow, or refuse a period that has one class.
     metric = find_metric(task.default_metric, task.name) if user_function(run.info.metric) else run.metric
-    sample = sampled_rows(run)
-    rows = oof.validated[sample]
-    time = oof.constraints.time[rows]
+    sample = slice(None) if "prices" in metric.needs else sampled_rows(run)  # a book takes all of its rows
+    rows, time = oof.validated[sample], times[sample]
     count = int(np.clip(len(rows) // _LEAST_PERIOD_ROWS, 2, _PERIODS))
     period = np.searchsorted(np.quantile(time, np.arange(1, count) / count), time)
-
-    def measure(at: np.ndarray | slice) -> float:
-        return metric.measure(
-            oof.truth.take(rows[at]), validation.score[sample[at]], validation.prediction[sample[at]]
-        )
-
+    truth = oof.truth.take(rows)
+    measure = metric.on_draws(truth, validation.score[sample], validation.prediction[sample])
     periods = [np.flatnonzero(period == each) for each in np.unique(period)]
-    values = np.array([measure(at) for at in periods])
+    values = np.array([measure(at, truth.take(at)) for at in periods])
     line = Line("", [time[at].mean() for at in periods], values, dots=True)
     chart = charts.lines([line], _time_label(run), metric.name, [Marker("mean", y=values.mean())])
     yield Figure("The score over time", chart, f"{len(periods)} periods with about as many rows each.")
@@ -84,9 +79,8 @@ def _over_time(run: Run) -> Iterator[Figure]:
 
 def _rank_ic(run: Run) -> Iterator[Figure]:
     oof = run.validation.oof
-    if "rank_ic" not in run.metrics or oof.constraints.time is None:
+    if "rank_ic" not in run.metrics or (time := _validated_times(run)) is None:
         return
-    time = oof.constraints.time[oof.validated]
     every = -(-len(time) // MOST_ROWS)  # whole times are left out, since rows are ranked within theirs
     at = np.flatnonzero((time - time.min()) % every == 0)
     correlation, weight = rank_ic_by_row(oof.truth.take(oof.validated[at]), run.validation.score[at, 0])
@@ -98,6 +92,13 @@ def _rank_ic(run: Run) -> Iterator[Figure]:
     ]
     chart = charts.lines(series, _time_label(run), "rank correlation", [Marker(y=0)])
     yield Figure("Rank IC over time", chart, "How well the score orders the series at each time.")
+
+
+def _validated_times(run: Run) -> np.ndarray | None:
+    """Codes. The folds may walk along a time that no role names, or take a named one as a plain order."""
+    oof = run.validation.oof
+    time = oof.truth.time if oof.constraints.time is None else oof.constraints.time
+    return None if time is None else time[oof.validated]
 
 
 def _time_label(run: Run) -> str:

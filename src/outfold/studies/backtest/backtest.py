@@ -123,6 +123,8 @@ def _notes(run: Run, signals: Signals, strategy: Strategy, tries: int, out_of_fo
     prices, label = signals.prices, run.predictor.schema.roles.label
     if label is not None and label.absolute:
         yield "The label is the size of a move, not its direction, so this strategy trades on expected risk."
+    if out_of_fold and not run.validation.oof.honest:
+        yield "This run's folds train on later times, or ignore a dependence, so no trader had these scores."
     if not strategy.lag:
         yield "With lag=0, each trade is made at the very price that its score was made from. That flatters."
     if not prices.is_dated:
