@@ -3,6 +3,7 @@
 defaults:
   - override /dataset: stocks
   - override /label: forward_return
+  - override /features: history
 
 label:
   relative: auto  # a panel learns ranks, which a few wild returns cannot sway

@@ -1,7 +1,7 @@
 """Fitted models with their features, as they score new rows."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,6 +11,7 @@ from outfold.blending.predictions import Predictions
 from outfold.data.schema import Schema
 from outfold.data.table import Features, Table
 from outfold.engine.jobs import Fit, FitName
+from outfold.features.history.tail import Tail
 from outfold.features.pipeline import Pipeline
 from outfold.models.model import Model
 from outfold.numerics.links import log_odds, probability_of
@@ -40,6 +41,7 @@ class Ensemble:
     # The threshold is fitted on single members' scores. A mean of probabilities near 0 lies above most of
     # them, and so would cross it far more often than they do. A mean of log odds stays among them.
     averages_log_odds: bool = False
+    tail: Tail | None = None  # where features look back in time
 
     @classmethod
     def of(cls, dataset: Dataset, fits: Mapping[FitName, Fit]) -> Self:
@@ -48,15 +50,25 @@ class Ensemble:
         for name, fit in fits.items():
             models[name.fold][name.model] = (*models[name.fold].get(name.model, ()), fit.model)
         members = tuple(Member(pipelines[fold], models[fold]) for fold in sorted(pipelines))
-        return cls(dataset.schema, dataset.task, members, dataset.targets.has_classes and len(members) > 1)
+        task, tail = dataset.task, None
+        if task.name != "forecast":  # whose input is always the whole history
+            tail = Tail.of(task.visible(dataset.table), dataset.rows, [each.pipeline for each in members])
+        return cls(dataset.schema, task, members, dataset.targets.has_classes and len(members) > 1, tail)
 
     @property
     def row_wise(self) -> bool:
-        return self.members[0].pipeline.row_wise
+        return all(each.pipeline.row_wise for each in self.members)
+
+    def features(self, table: Table, rows: np.ndarray) -> Iterator[Features]:
+        """Each member's, for the rows at these positions. The other rows and the tail are their context."""
+        table = self.task.visible(table)
+        if self.tail is not None:
+            table, rows = self.tail.before(table, rows)
+        return (each.pipeline.transform_rows(table, rows) for each in self.members)
 
     def predictions(self, table: Table, rows: np.ndarray | slice = slice(None)) -> Predictions:
-        visible = self.task.visible(table)
-        by_member = [each.outputs(each.pipeline.transform(visible).take(rows)) for each in self.members]
+        features = self.features(table, np.arange(len(table))[rows])
+        by_member = [each.outputs(own) for each, own in zip(self.members, features, strict=True)]
         models = {name: seeds[0] for name, seeds in self.members[0].models.items()}
         return as_predictions(self.pooled(by_member), models, self.task, table, rows)
 

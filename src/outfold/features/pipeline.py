@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
 from outfold.data.constraints import SplitConstraints
 from outfold.data.table import Features, Table, Targets, row_chunks
@@ -27,17 +28,26 @@ class Step:
         cross_fitted: Whether it appends columns that are made of labels. Each training row then gets them
             from a copy that was fitted without that row, so every fit must append the same columns.
         before_raw: Whether it runs ahead of all others, to see the categories that `Raw` turns into blanks.
+        same_in_every_fold: Whether `fit` looks only at the columns' names. If it is also `before_raw`, it
+            runs first, and once for all folds.
     """
 
     sample_rows: ClassVar[int | None] = None
     within_slices: ClassVar[bool] = False
     cross_fitted: ClassVar[bool] = False
     before_raw: ClassVar[bool] = False
+    same_in_every_fold: ClassVar[bool] = False
+
+    @property
+    def lookback(self) -> int | None:
+        """How many times before its own a row's output depends on. The saved model keeps so many of each
+        series, so that new rows need bring no history. Where it is not given, it is measured."""
+        return None
 
     @property
     def row_wise(self) -> bool:
         """Whether a row's output depends on no other row, so that a file can be scored in pieces."""
-        return True
+        return self.lookback is None
 
     def applies_to(self, table: Table) -> bool:
         """Asked before any training, with all rows. Return False to be left out, or raise a UserError."""
@@ -63,17 +73,33 @@ class Step:
         """
         raise NotImplementedError
 
+    def transform_rows(self, table: Table, rows: np.ndarray) -> Features:
+        """`transform` for the rows at these positions. The others are only their context."""
+        return self.transform(table.take(rows)) if self.row_wise else self.transform(table).take(rows)
+
 
 @dataclass(frozen=True)
 class Pipeline:
     steps: tuple[Step, ...]
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "steps", tuple(sorted(self.steps, key=lambda step: not step.before_raw)))
+        ordered = sorted(self.steps, key=lambda step: (not step.before_raw, not _is_shared(step)))
+        object.__setattr__(self, "steps", tuple(ordered))
 
     @property
     def row_wise(self) -> bool:
         return all(step.row_wise for step in self.steps)
+
+    @property
+    def lookback(self) -> int | None:
+        """The sum of the steps'. None if one depends on other rows, and does not say on which."""
+        known = all(step.row_wise or step.lookback is not None for step in self.steps)
+        return sum(step.lookback or 0 for step in self.steps) if known else None
+
+    def split_shared(self) -> tuple["Pipeline", "Pipeline"]:
+        """The first steps, whose output is the same in every fold, and the rest."""
+        shared = sum(map(_is_shared, self.steps))
+        return Pipeline(self.steps[:shared]), Pipeline(self.steps[shared:])
 
     def fit_transform(
         self, table: Table, targets: Targets, train: np.ndarray, constraints: SplitConstraints | None = None
@@ -114,6 +140,18 @@ class Pipeline:
         assert features is not None
         return features
 
+    def transform_rows(self, table: Table, rows: np.ndarray) -> Features:
+        """The features of the rows at these positions. The others are only their context, and each step
+        makes no more of those than the later steps look back on."""
+        if self.row_wise:
+            return self.transform(table.take(rows))
+        if self.lookback is None or table.roles.time is None:
+            return self.transform(table).take(rows)
+        first, later = self.steps[0], Pipeline(self.steps[1:])
+        needed = np.unique(rows) if later.row_wise else with_history(table, rows, later.lookback or 0)
+        table = Table(first.transform_rows(table, needed), table.frame.iloc[needed], table.roles)
+        return later.transform_rows(table, np.searchsorted(needed, rows))
+
     def independent_units(self, table: Table) -> np.ndarray | None:
         """Sets of rows that can be transformed apart from the others; None if there are none."""
         if self.row_wise:
@@ -142,6 +180,26 @@ class Pipeline:
         return table.features
 
 
+def with_history(table: Table, rows: np.ndarray, times: int) -> np.ndarray:
+    """The positions of all rows from the first time of `rows` on, and of each series' last `times` before.
+
+    A series that has missed some times goes further back, in case a step counts its rows.
+    """
+    time, series = table.codes("time"), table.codes("series")
+    assert time is not None
+    first = time[rows].min()
+    kept = time >= first - times
+    if series is not None and not kept.all():
+        earlier = np.flatnonzero((time < first) & np.isin(series, series[kept]))
+        age = pd.Series(time[earlier]).groupby(series[earlier]).rank("dense", ascending=False)
+        kept[earlier[age <= times]] = True
+    return np.flatnonzero(kept)
+
+
+def _is_shared(step: Step) -> bool:
+    return step.before_raw and step.same_in_every_fold
+
+
 def _fitted(step: Step, table: Table, targets: Targets, train: np.ndarray) -> Step:
     sample = np.arange(len(train))
     if step.sample_rows is not None and len(train) > step.sample_rows:
@@ -158,5 +216,4 @@ def _added(
     if not len(train):
         return np.nan
     step, width = _fitted(step, table, targets, train), len(table.features.columns)
-    features = step.transform(table.take(rows)) if step.row_wise else step.transform(table).take(rows)
-    return features.values[:, width:]
+    return step.transform_rows(table, rows).values[:, width:]

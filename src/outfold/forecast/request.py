@@ -1,4 +1,4 @@
-"""What a user asks of a saved forecast: from which origins, and with what known about the future."""
+"""What a user asks of a saved model: from which time on, and for a forecast, what is known of the future."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from outfold.data.checks import refuse_rows
 from outfold.data.files import ColumnFormat, read_table
-from outfold.data.schema import Schema, Source
+from outfold.data.schema import Schema, Source, require_columns
 from outfold.data.times import time_like
 from outfold.errors import UserError
 
@@ -20,9 +20,16 @@ class ForecastRequest:
     every: int = 1
     future: Source | None = None
 
-    @property
-    def is_set(self) -> bool:
-        return self.since is not None or self.every != 1 or self.future is not None
+    def wanted(self, frame: pd.DataFrame, time: str | None) -> np.ndarray:
+        """For any model but a forecast: the positions of the rows that are not before `since`."""
+        if self.every != 1 or self.future is not None:
+            raise UserError("every and future are for forecasts, and this model is none. Unset them.")
+        if self.since is None:
+            return np.arange(len(frame))
+        if time is None:
+            raise UserError("since needs a model that was trained with a dataset.time. Unset it.")
+        require_columns(frame, [time])
+        return np.flatnonzero(~(frame[time] < self._first(frame[time])))
 
     def origins(self, time: pd.Series) -> np.ndarray:
         """The rows to forecast from."""

@@ -18,6 +18,7 @@ from outfold.data.table import Table
 from outfold.data.times import time_like
 from outfold.engine.ensemble import Ensemble
 from outfold.errors import UserError
+from outfold.features.history.tail import Tail
 from outfold.runs import storage
 from outfold.runs.folder import whole_run
 from outfold.tasks.task import Task
@@ -68,7 +69,10 @@ class Predictor:
         notify: Notify | None = None,
         request: "ForecastRequest | None" = None,
     ) -> pd.DataFrame:
-        """One row for each of the input's, in its order. `notify` is told what had to be repaired."""
+        """One row for each of the input's, in its order, but none for those before `request.since`.
+
+        `notify` is told what had to be repaired.
+        """
         parts = list(self.predict_batches(source, in_sample, notify, request))
         output = parts[0] if len(parts) == 1 else pd.concat(parts)
         if isinstance(source, pd.DataFrame):
@@ -79,11 +83,7 @@ class Predictor:
         self, source: Source, in_sample: bool, notify: Notify | None, request: "ForecastRequest | None" = None
     ) -> Iterator[pd.DataFrame]:
         """Reads a file in pieces, unless a row's prediction depends on other rows."""
-        if request is not None and request.is_set:
-            raise UserError(
-                f"since, every and future are for forecasts, and this model is {self.task.name}. Unset them."
-            )
-        schema, repairs, notes = self.schema, Repairs.none(), dict[str, None]()
+        schema, repairs, notes, is_empty = self.schema, Repairs.none(), dict[str, None](), True
         row_wise = self.post_processing.decision.row_wise and all(each.row_wise for each in self.ensembles)
         options = replace(schema.options, keep_empty_rows=True)
         if row_wise and not isinstance(source, pd.DataFrame):
@@ -97,12 +97,22 @@ class Predictor:
                 _check_positions(loaded.frame, schema.roles)
             # An empty row is in no slice and must not sway the others, so there its output is blank.
             frame = loaded.frame if row_wise else _without_empty_rows(loaded.frame)
-            scored = self.score(frame, in_sample, repairs)
+            shown, wanted = loaded.frame, None
+            if request is not None and len(frame):
+                shown = shown.iloc[request.wanted(shown, schema.roles.time)]
+                if not len(wanted := request.wanted(frame, schema.roles.time)):
+                    continue
+            scored, is_empty = self.score(frame, in_sample, repairs, wanted), False
+            notes |= dict.fromkeys(note for tail in self._tails for note in tail.notes(scored.table))
             ours: dict[str, Any] = self.task.output(scored.score, scored.prediction) | scored.marks
-            if len(frame) < len(loaded.frame):
-                ours = {name: pd.Series(pd.array(each), frame.index) for name, each in ours.items()}
-            keys = {name: loaded.frame[name] for name in schema.roles.keys if name in loaded.frame}
-            yield pd.DataFrame(beside(keys, ours) | ours, loaded.frame.index)
+            if len(index := scored.table.frame.index[scored.rows]) < len(shown):
+                ours = {name: pd.Series(pd.array(each), index) for name, each in ours.items()}
+            keys = {name: shown[name] for name in schema.roles.keys if name in shown}
+            yield pd.DataFrame(beside(keys, ours) | ours, shown.index)
+        if is_empty and request is not None:
+            raise UserError(
+                f"No row of the input has '{schema.roles.time}' from {request.since} on. Lower since."
+            )
         if notify is not None:
             for note in [*notes, *repairs.notes]:
                 notify(note)
@@ -115,12 +125,17 @@ class Predictor:
     def score(
         self, frame: pd.DataFrame, in_sample: bool, repairs: Repairs, rows: np.ndarray | None = None
     ) -> Scored:
-        """Scores the frame's `rows`, by default all."""
-        frame = frame if rows is None else frame.iloc[rows]
-        table = self._encode(frame, repairs)
+        """Scores the frame's `rows`, by default all. Where features look back, the others are history."""
+        if rows is not None and not self._tails:
+            frame, rows = frame if len(rows) == len(frame) else frame.iloc[rows], None
+        table, wanted = self._encode(frame, repairs), slice(None) if rows is None else rows
         if not in_sample:
-            self._refuse_earlier_rows(table)
-        return self._score(frame, table, slice(None))
+            self._refuse_earlier_rows(table.take(wanted))
+        return self._score(frame, table, wanted)
+
+    @property
+    def _tails(self) -> list[Tail]:
+        return [each.tail for each in self.ensembles if each.tail is not None]
 
     def _score(self, frame: pd.DataFrame, table: Table, rows: np.ndarray | slice) -> Scored:
         predictions = self.ensembles[0].predictions(table, rows)
@@ -171,7 +186,8 @@ class Predictor:
         if earlier := int((time <= self._last_time_like(time)).sum()):
             raise UserError(
                 f"{earlier:,} rows have '{name}' at or before {self.last_time}, the last in training, "
-                "so their scores would be in-sample. Give later rows, or add in_sample=true."
+                "so their scores would be in-sample. Give later rows, name the first time to score with "
+                "since=, or add in_sample=true."
             )
 
     def _last_time_like(self, time: pd.Series) -> pd.Timestamp | float | None:

@@ -16,7 +16,7 @@ from outfold.engine.ensemble import Ensemble, Member
 from outfold.engine.jobs import Fit
 from outfold.engine.runner import Runner
 from outfold.errors import UserError
-from outfold.features.pipeline import Pipeline
+from outfold.features.pipeline import Pipeline, with_history
 from outfold.hashing.fingerprint import fingerprint
 from outfold.models.model import Model
 from outfold.models.probe import Probe, probe_of, probe_rows
@@ -93,7 +93,7 @@ class ReloadCheck:
         table, reproduces = self.dataset.task.visible(self.dataset.table), False
         rows = _with_context(trained, table, probe.rows)
         with suppress(Exception):  # the check of each step raises it again, with the step's name
-            found = loaded.transform(table.take(rows)).take(np.searchsorted(rows, probe.rows))
+            found = loaded.transform_rows(table.take(rows), np.searchsorted(rows, probe.rows))
             reproduces = not _differing(found.values, probe.features.values, by_column=True).any()
         if not reproduces:
             self._check_each_step(loaded, trained, table, rows)
@@ -114,7 +114,7 @@ class ReloadCheck:
                 raise _mismatch(
                     part,
                     "gives a row other features in another batch of rows",
-                    "If it reads other rows, set row_wise = False in its class.",
+                    "If it reads other rows, set row_wise = False in its class, or a lookback that is long enough.",
                 )
             table = replace(table, features=among_others)
 
@@ -130,6 +130,7 @@ def reload_predictor(folder: Path, trained: Predictor, predictions: Predictions)
     loaded = Predictor.load(folder, storage.TRUST_ALL)
     for saved, ensemble in zip(loaded.ensembles, trained.ensembles, strict=True):
         _require_same_state("the reading of the table", saved.schema, ensemble.schema)
+        _require_same_state("the end of each series", saved.tail, ensemble.tail)
         _require_same_state("the task", saved.task, ensemble.task)
     _check_post_processing(
         loaded.post_processing,
@@ -202,6 +203,9 @@ def _passed_key(loaded: object, trained_key: str) -> str:
 
 def _with_context(pipeline: Pipeline, table: Table, rows: np.ndarray) -> np.ndarray:
     """The rows and all those that their features depend on, in the table's order."""
+    if pipeline.lookback and (time := table.codes("time")) is not None:
+        kept = with_history(table, rows, pipeline.lookback)
+        return kept[time[kept] <= time[rows].max()]
     if (unit := pipeline.independent_units(table)) is None:
         return np.arange(len(table))
     return np.flatnonzero(np.isin(unit, unit[rows]))

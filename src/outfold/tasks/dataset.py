@@ -1,20 +1,24 @@
 """A table that is ready to train on: its task, its targets, and what any split of it must respect."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
 from outfold.data.constraints import SplitConstraints
 from outfold.data.schema import Schema
-from outfold.data.table import Table, Targets
+from outfold.data.table import Features, Table, Targets
 from outfold.data.weights import Power, Weighting
 from outfold.dependence.find import Dependence
 from outfold.errors import UserError
 from outfold.features.pipeline import Pipeline
 from outfold.hashing.fingerprint import fingerprint, fit_code_version
 from outfold.tasks.task import Task
+
+_Fitted = tuple[Pipeline, Features]
+Once = Callable[[str, Callable[[], _Fitted]], _Fitted]
 
 _NO_STEPS, _AS_GIVEN = Pipeline(()), Power(1)
 
@@ -75,6 +79,19 @@ class Dataset:
         if targets.truth.weight is not None:
             weight = weight * self.weighting(targets.truth.weight)[:, None]
         return replace(targets, weight=(weight / weight.mean()).astype(np.float32))
+
+    def fit_features(self, targets: Targets, train: np.ndarray, once: Once) -> tuple[Pipeline, Features]:
+        """The pipeline fitted on the `train` rows, whose `targets` these are, and its features for every row.
+
+        `once` makes what all folds share, or finds it under its key.
+        """
+        table, (shared, own) = self.task.visible(self.table), self.pipeline.split_shared()
+        if shared.steps:
+            key = fingerprint(self.data_hash, table.roles, table.features.columns, shared, fit_code_version())
+            shared, features = once(f"shared-{key}", partial(shared.fit_transform, table, targets, train))
+            table = replace(table, features=replace(features, values=np.asarray(features.values)))
+        own, features = own.fit_transform(table, targets, train, self.constraints)
+        return Pipeline(shared.steps + own.steps), features
 
     @cached_property
     def data_hash(self) -> str:

@@ -1,0 +1,81 @@
+# Each series' past, and each time's cross-section. Windows count the table's distinct times.
+history:
+  _target_: outfold.features.history.step.History
+  expressions: {}  # your own, as in {stretch: "zscore(close, 50)"}
+
+  # With a dataset.price, these columns are found by their usual names, and give way to the features below.
+  bars:
+    open: [open, openprice, o, 开盘价, 今开盘]
+    high: [high, highprice, h, 最高价]
+    low: [low, lowprice, l, 最低价]
+    close: [close, closeprice, c, 收盘价, 今收盘]
+    volume: [volume, vol, v, 成交量]
+    adjusted: [adjclose, adjustedclose]
+    vwap: [vwap]
+  terms:  # for expressions to use; they are no features themselves
+    move: log(price / lag(price, 1))
+    span: log(high / low)
+    traded: log(volume)
+    surge: traded - mean(traded, 60)
+    weekly_surge: mean(demean(surge), 5)
+    weekly_shock: demean(log(mean(abs(move), 5) / mean(abs(move), 60)))
+  # Each is made where the table has its columns; those with demean, rank or market need a dataset.series.
+  # null drops one. They were chosen out of fold on daily S&P 500 prices from 2013 to June 2016.
+  prices:
+    return_1: move
+    return_5: log(price / lag(price, 5))
+    return_20: log(price / lag(price, 20))
+    return_60: log(price / lag(price, 60))
+    return_250: log(price / lag(price, 250))
+    gap: move - log(close / open)
+    close_in_range: log(close / low) / span
+    below_high_20: log(price / max(price, 20))
+    below_high_250: log(price / max(price, 250))
+    above_low_60: log(price / min(price, 60))
+    volatility_20: log(std(move, 20))
+    size_60: log(mean(abs(move), 60))
+    range_5: log(mean(span, 5))
+    volume_surge: surge
+    volume_trend: mean(traded, 5) - mean(traded, 60)
+
+    relative_return_1: demean(return_1)
+    relative_return_5: demean(return_5)
+    relative_return_20: demean(return_20)
+    rank_return_250: rank(return_250)
+    relative_below_high_60: demean(log(price / max(price, 60)))
+    relative_volatility_20: demean(volatility_20)
+    relative_size_60: demean(size_60)
+    relative_size_250: demean(log(mean(abs(move), 250)))
+    relative_range_5: demean(range_5)
+    relative_range_20: demean(log(mean(span, 20)))
+    relative_range_60: demean(log(mean(span, 60)))
+    relative_range_120: demean(log(mean(span, 120)))
+    relative_gap_120: demean(log(mean(abs(gap), 120)))
+    rank_liquidity: rank(mean(traded + log(price), 20))
+    # Reports come back each quarter and each year. These are the coming week, so many times ago.
+    surge_quarter_ago: lag(weekly_surge, 57)
+    surge_half_year_ago: lag(weekly_surge, 120)
+    surge_year_ago: lag(weekly_surge, 246)
+    shock_year_ago: lag(weekly_shock, 246)
+    peak_surge_40: max(demean(surge), 40)
+
+# Each of these is tried on each other column x, and kept where it helps on later training rows.
+changes:
+  _target_: outfold.features.history.changes.Changes
+  most: 12
+  least_gain: 40  # a χ² with 15 degrees of freedom
+  candidates:
+    change 1: change(x, 1)
+    change 5: change(x, 5)
+    lag 1: lag(x, 1)
+    lag 2: lag(x, 2)
+    mean 5: lag(mean(x, 5), 1)
+    mean 20: lag(mean(x, 20), 1)
+    std 20: lag(std(x, 20), 1)
+    vs mean 5: x - lag(mean(x, 5), 1)
+    vs mean 20: x - lag(mean(x, 20), 1)
+    vs max 20: x - lag(max(x, 20), 1)
+    vs min 20: x - lag(min(x, 20), 1)
+    rank in time: rank(x)
+    vs time: demean(x)
+    change vs time: demean(change(x, 1))
