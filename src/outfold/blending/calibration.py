@@ -68,3 +68,18 @@ def fit_logistic(margins: np.ndarray, y: np.ndarray, least_slope: float) -> tupl
     bounds = [(least_slope, None)] * models + [(None, None)] * outputs
     found = minimize(loss_and_gradient, start, method="L-BFGS-B", jac=True, bounds=bounds).x
     return found[:models], found[models:] - centre @ found[:models]
+
+
+def gradient_and_hessian(
+    terms: np.ndarray, output: np.ndarray, y: np.ndarray, logistic: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of the log loss, or of half the squared error, in the coefficients of (rows, outputs, terms) terms that
+    add to the margin. `output` and `y` are (rows, outputs)."""
+    curvature = np.ones_like(output)
+    if logistic and output.shape[1] == 1:
+        curvature = output * (1 - output)
+    elif logistic:  # what is added to every class changes nothing
+        curvature, terms = output, terms - output[:, None] @ terms
+    flat = terms.reshape(output.size, -1)
+    weighted = flat * np.sqrt(curvature).reshape(-1, 1)
+    return (output - y).ravel() @ flat, weighted.T @ weighted

@@ -8,6 +8,7 @@ import pandas as pd
 from outfold.blending.predictions import Predictions
 
 TOO_ALIKE = 0.96
+_MOST_PAIRS_NAMED = 6
 _BINS = 10
 _SAMPLE_ROWS = 100_000
 
@@ -25,6 +26,8 @@ def alike_models(predictions: Predictions) -> list[str]:
         for first, second in combinations(correlations, 2)
         if (r := correlations.loc[first, second]) > TOO_ALIKE
     ]
+    if (more := len(pairs) - _MOST_PAIRS_NAMED) > 1:
+        pairs[_MOST_PAIRS_NAMED:] = [f"and {more} more pairs"]
     note = f"These correlate above {TOO_ALIKE}, so one adds little to the other: {'; '.join(pairs)}."
     return [note] if pairs else []
 

@@ -43,7 +43,7 @@ class PostProcessing:
 def _check_blender(blender: Blender, blended: np.ndarray, predictions: Predictions) -> None:
     if not hasattr(blender, "weights_"):
         raise UserError("The blender's fit must set weights_, a share for each model's name, for the report.")
-    if np.shape(blended) != (shape := next(iter(predictions.scores.values())).shape):
+    if np.shape(blended) != (shape := predictions.shape):
         raise UserError(
             f"The blender returns the shape {np.shape(blended)}. Return (rows, outputs): {shape}."
         )

@@ -23,7 +23,12 @@ class Predictions:
     auxiliary: dict[str, np.ndarray]
     query: np.ndarray | None = None
 
-    def take(self, rows: np.ndarray) -> Self:
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(rows, outputs), of each model's score."""
+        return next(iter(self.scores.values())).shape
+
+    def take(self, rows: np.ndarray | slice) -> Self:
         return replace(
             self,
             scores={name: each[rows] for name, each in self.scores.items()},

@@ -80,7 +80,7 @@ class _Classes(Task):
 @dataclass(frozen=True)
 class Binary(_Classes):
     name = "binary"
-    also_reported = ("mcc", "auc")
+    also_reported = ("mcc", "auc", "log_loss")
 
     above: float | None = None  # if set, the target is a number, and the label is whether it exceeds this
 
