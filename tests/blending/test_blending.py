@@ -54,6 +54,16 @@ def test_a_rank_blend_orders_rows_as_the_mean_percentile_does(margins):
     assert spearmanr(blender.apply(scores)[:, 0], 0.7 * rankdata(first) + 0.3 * rankdata(second))[0] > 0.9999
 
 
+def test_a_class_that_some_folds_lacked_does_not_take_over_in_the_others():
+    rng = np.random.default_rng(0)
+    margin = rng.normal(size=300)
+    y = np.append(2, rng.random(299) < expit(2 * margin[1:]))
+    lacking, having = (np.c_[expit(-margin), expit(margin), np.full(300, rare)] for rare in (1e-9, 0.005))
+    platt = Platt()
+    platt.fit(lacking, objective(y))
+    assert platt.slope_ > 1.5 and platt.apply(having)[:, 2].max() < 0.1
+
+
 def test_platt_equals_a_logistic_regression(margins):
     first, _, y = margins
     platt, score = Platt(), expit(first / 2 + 1)[:, None]

@@ -7,8 +7,17 @@ from typing import Any, Literal
 import numpy as np
 
 from outfold.blending.predictions import Objective, Predictions
-from outfold.blending.weighting import as_outputs, regress, search, shrink, squared_error
+from outfold.blending.weighting import (
+    as_outputs,
+    pinball_error,
+    regress,
+    regress_quantile,
+    search,
+    shrink,
+    squared_error,
+)
 from outfold.errors import UserError, nearest
+from outfold.metrics.regression import pinball_quantile
 from outfold.numerics.links import log_odds, probability_of
 
 _LEVELS = np.linspace(0, 1, 513)
@@ -77,23 +86,29 @@ class Blender:
     def _choose(self, models: list[str], scaled: np.ndarray, objective: Objective) -> np.ndarray:
         if self.weights == "even":
             return np.full(len(models), 1 / len(models))
+        target, quantile = objective.truth.target, pinball_quantile(objective.metric.name)
         if self.weights == "search":
             chosen = search(
                 len(models), lambda weights: objective.signed_value(self._from_scale(scaled @ weights))
             )
+        elif self.weights == "regress" and quantile is not None and self.scale != "rank":
+            chosen = regress_quantile(scaled[:, 0], target, quantile)
         elif self.weights == "regress":
-            chosen = regress(scaled, objective.truth.target, logistic=self._is_log_odds)
+            chosen = regress(scaled, target, logistic=self._is_log_odds)
         else:
             return self._fixed(models)
         if not self.shrinkage:
             return chosen
-        # Class scores are calibrated after the blend, so their scale is no fault.
-        y, classes = as_outputs(objective.truth.target, scaled.shape[1]), self.task_ in _CLASSES
-        return shrink(
-            chosen,
-            self.shrinkage,
-            lambda weights: squared_error(self._from_scale(scaled @ weights), y, classes),
-        )
+        y = as_outputs(target, scaled.shape[1])
+
+        def error(weights: np.ndarray) -> float:
+            score = self._from_scale(scaled @ weights)
+            if quantile is not None:
+                return pinball_error(score[:, 0], target, quantile)
+            # Class scores are calibrated after the blend, so their scale is no fault.
+            return squared_error(score, y, rescaled=self.task_ in _CLASSES)
+
+        return shrink(chosen, self.shrinkage, error)
 
     def _fixed(self, models: Sequence[str]) -> np.ndarray:
         given = [self.weights[name] for name in models] if isinstance(self.weights, dict) else self.weights

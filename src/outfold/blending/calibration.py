@@ -12,6 +12,7 @@ Bounds = dict[str, np.ndarray]
 
 # Even on pure noise, calibration must keep the order of the scores.
 _LEAST_SLOPE = 0.05
+_SCARCE_ROWS = 5
 
 
 @dataclass
@@ -55,6 +56,11 @@ def fit_logistic(margins: np.ndarray, y: np.ndarray, least_slope: float) -> tupl
 
     rows, outputs, models = margins.shape
     centre = margins.mean(axis=0)
+    if outputs > 1:
+        # A fold that lacked a scarce class gave it next to no chance. Centred on that, a slope above 1 would
+        # make it the likeliest class in the folds that had it.
+        count = y.sum(axis=0)[:, None]
+        centre = np.where(count < _SCARCE_ROWS, np.log(np.maximum(count, 1) / rows), centre)
     flat, y = (margins - centre).reshape(-1, models), y.astype(np.float64)
     start = np.concatenate([np.full(models, 1 / models), centre.mean(axis=1)])
 

@@ -7,6 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from outfold.blending.calibration import fit_logistic
+from outfold.metrics.regression import pinball_losses
 
 _GRID = 20
 CLOSE = 1.15  # a model with more than this many times the least error is clearly poor
@@ -46,6 +47,33 @@ def regress(scores: np.ndarray, target: np.ndarray, logistic: bool) -> np.ndarra
         inputs, wanted = scores[known], y[known]
         weights = nnls(inputs - inputs.mean(axis=0), wanted - wanted.mean())[0]
     return weights / weights.sum() if weights.any() else np.full(models, 1 / models)
+
+
+def regress_quantile(scores: np.ndarray, target: np.ndarray, quantile: float) -> np.ndarray:
+    """The weights of (rows, models) scores whose blend has the least `pinball_error`."""
+    from scipy.optimize import LinearConstraint, minimize
+
+    even = np.full(scores.shape[1], 1 / scores.shape[1])
+    size = pinball_error(scores @ even, target, quantile) or 1.0  # the optimiser's tolerance is absolute
+    scores, target = (scores - scores.mean(axis=0)) / size, target / size
+
+    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        error = _shifted(target - scores @ weights, quantile)
+        return pinball_losses(error, quantile).mean(), ((error < 0) - quantile) @ scores / len(error)
+
+    bounds, whole = [(0, 1)] * len(even), LinearConstraint(np.ones(len(even)), 1, 1)
+    return minimize(
+        loss_and_gradient, even, method="SLSQP", jac=True, bounds=bounds, constraints=whole
+    ).x.clip(0)
+
+
+def pinball_error(score: np.ndarray, target: np.ndarray, quantile: float) -> float:
+    """Of (rows,) scores, at their best offset."""
+    return float(pinball_losses(_shifted(target - score, quantile), quantile).mean())
+
+
+def _shifted(error: np.ndarray, quantile: float) -> np.ndarray:
+    return error - np.quantile(error, quantile)
 
 
 def shrink(weights: np.ndarray, share: float, error: Callable[[np.ndarray], float]) -> np.ndarray:

@@ -13,6 +13,7 @@ MetricSpec = str | Mapping[str, Any]
 
 _MODULES = (classification, regression, ranking, selection, jane_street, forecast)
 _BUILT_IN: list[Metric] = [metric for module in _MODULES for metric in module.METRICS]
+_WITH_NUMBER = {"binary": ranking.NAMES, "regression": ("pinball", "pinball@0.9")}
 
 
 def user_function(spec: MetricSpec) -> str | None:
@@ -32,9 +33,9 @@ def find_metric(spec: MetricSpec, task: str, maximise: bool | None = None) -> Me
 
 def built_in_metric(spec: str, task: str) -> Metric:
     name = spec.casefold()
-    known = [*_BUILT_IN, *filter(None, [ranking.named(name)])]
+    known = [*_BUILT_IN, *filter(None, [ranking.named(name), regression.named(name)])]
     suitable = {metric.name: metric for metric in known if task in metric.tasks}
     if name not in suitable:
-        choices = [*suitable, *(ranking.NAMES if task == "binary" else ())]
+        choices = [*suitable, *_WITH_NUMBER.get(task, ())]
         raise UserError(f"There is no metric '{spec}' for a {task} task. {nearest(name, choices)}")
     return suitable[name]

@@ -68,6 +68,7 @@ class Metric:
     value_range: tuple[float, float] = (-np.inf, np.inf)  # an interval is cut to it
     # The value for every cut at once, given the rows from best to worst and how many each cut takes.
     curve: Callable[[Truth, np.ndarray], np.ndarray] | None = None
+    divides_by_target: bool = False
 
     @property
     def sign(self) -> int:
@@ -77,6 +78,11 @@ class Metric:
         for need in self.needs:
             if getattr(truth, need) is None:
                 raise UserError(f"The metric {self.name} needs dataset.{_KEYS.get(need, need)}. Set it.")
+        if self.divides_by_target and (zeros := int(np.sum(truth.target == 0))):
+            raise UserError(
+                f"The metric {self.name} divides by the target, which is 0 in {zeros:,} rows. "
+                "Choose mae or rmsle, or leave those rows out."
+            )
         low, high = self.target_range
         if len(outside := truth.target[(truth.target < low) | (truth.target > high)]):
             raise UserError(

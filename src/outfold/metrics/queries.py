@@ -47,4 +47,4 @@ class Ranking:
 
 
 def share(part: np.ndarray, whole: np.ndarray, where_empty: float) -> np.ndarray:
-    return np.divide(part, whole, out=np.full(len(part), where_empty), where=whole > 0)
+    return np.divide(part, whole, out=np.full(part.shape, where_empty), where=whole > 0)

@@ -1,11 +1,16 @@
 """Metrics of predicted numbers."""
 
+import re
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
+from outfold.errors import UserError
 from outfold.metrics.metric import AT_MOST_ONE, CORRELATION, NOT_NEGATIVE, Metric, Truth
 
 _NUMBERS = ("regression",)
+_PINBALL = re.compile(r"pinball(?:@(-?\d*\.?\d+))?")
 
 
 def mse(truth: Truth, prediction: np.ndarray) -> float:
@@ -25,6 +30,35 @@ def mae(truth: Truth, prediction: np.ndarray) -> float:
     return float(np.mean(np.abs(truth.target - prediction)))
 
 
+def mape(truth: Truth, prediction: np.ndarray) -> float:
+    """The mean absolute error as a share of the target: 0.1 is 10%."""
+    return float(np.mean(np.abs(1 - prediction / truth.target)))
+
+
+def pinball(quantile: float, truth: Truth, prediction: np.ndarray) -> float:
+    return float(pinball_losses(truth.target - prediction, quantile).mean())
+
+
+def pinball_losses(error: np.ndarray, quantile: float) -> np.ndarray:
+    """For each target less its prediction."""
+    return error * (quantile - (error < 0))
+
+
+def pinball_quantile(name: str) -> float | None:
+    """0.9 for pinball@0.9, the median for plain pinball, and None for any other metric."""
+    if not (match := _PINBALL.fullmatch(name)):
+        return None
+    if not 0 < (quantile := float(match[1] or 0.5)) < 1:
+        raise UserError(f"In {name}, the quantile must lie between 0 and 1. Write it as in pinball@0.9.")
+    return quantile
+
+
+def named(name: str) -> Metric | None:
+    if (quantile := pinball_quantile(name)) is None:
+        return None
+    return Metric(name, partial(pinball, quantile), _NUMBERS, maximise=False, value_range=NOT_NEGATIVE)
+
+
 def r2(truth: Truth, prediction: np.ndarray) -> float:
     variance = float(np.var(truth.target))
     return 1 - mse(truth, prediction) / variance if variance else 0.0
@@ -42,7 +76,9 @@ def spearman(truth: Truth, prediction: np.ndarray) -> float:
     return pearson(Truth(ranks[:, 0]), ranks[:, 1])
 
 
+MAPE = Metric("mape", mape, _NUMBERS, maximise=False, value_range=NOT_NEGATIVE, divides_by_target=True)
 METRICS = (
+    MAPE,
     Metric("mse", mse, _NUMBERS, maximise=False, value_range=NOT_NEGATIVE),
     Metric("rmse", rmse, _NUMBERS, maximise=False, value_range=NOT_NEGATIVE),
     Metric("rmsle", rmsle, _NUMBERS, maximise=False, value_range=NOT_NEGATIVE, target_range=(0, np.inf)),

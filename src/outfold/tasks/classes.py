@@ -16,8 +16,8 @@ from outfold.data.checks import refuse_rows
 from outfold.data.schema import fold_case
 from outfold.data.table import Table, Targets
 from outfold.errors import UserError
-from outfold.metrics.classification import MCC
-from outfold.metrics.metric import Truth
+from outfold.metrics.classification import KAPPA, MCC
+from outfold.metrics.metric import Metric, Truth
 from outfold.tasks.task import Task, target_column, truth_of
 
 
@@ -129,6 +129,12 @@ class Multiclass(_Classes):
 
     def default_decision(self) -> Decision:
         return MostLikely()
+
+    def metric_notes(self, metric: Metric) -> list[str]:
+        if metric.name != KAPPA.name or not isinstance(self.labels[0], str):
+            return []
+        order = " < ".join(map(str, self.labels))
+        return [f"{KAPPA.name} takes the classes in the order {order}. If that is wrong, number them."]
 
     def score_columns(self, prefix: str, score: np.ndarray) -> dict[str, np.ndarray]:
         return {f"{prefix}_{label}": each for label, each in zip(self.labels, score.T, strict=True)}

@@ -12,7 +12,7 @@ from outfold.blending.decisions import Decision
 from outfold.blending.predictions import Objective, Predictions
 from outfold.data.constraints import SplitConstraints
 from outfold.data.table import Table, Targets
-from outfold.metrics.metric import Truth
+from outfold.metrics.metric import Metric, Truth
 from outfold.metrics.selection import SPREAD, tied_times
 from outfold.models.model import Model
 
@@ -22,9 +22,12 @@ class Task:
     """Owns what a target is, and what a prediction looks like. A sample is always a row of the table."""
 
     name: ClassVar[str]
-    default_metric: ClassVar[str]
     also_reported: ClassVar[tuple[str, ...]] = ()
     unlabelled: ClassVar[str] = "a blank target"  # what a row has that cannot be learned from
+
+    @property
+    def default_metric(self) -> str:
+        raise NotImplementedError
 
     def targets(self, table: Table) -> Targets:
         """For every row, NaN where the target is blank. The weights here are the task's own, usually 1."""
@@ -105,6 +108,10 @@ class Task:
             f"At {tied:,} of the validated times, every series has the same score. Nothing is selected then, "
             "so they add 0 to rank_ic, spread and turnover."
         ]
+
+    def metric_notes(self, metric: Metric) -> list[str]:
+        """What the user should know about how the metric reads the target."""
+        return []
 
     def _selects_series(self, truth: Truth) -> bool:
         return self.name in SPREAD.tasks and truth.time is not None and truth.series is not None

@@ -1,0 +1,2 @@
+# The number as the blend gives it, whatever the metric.
+_target_: outfold.blending.decisions.AsScored
