@@ -5,20 +5,26 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
+from scipy.special import xlogy
 
 from outfold.data.table import Loss, Targets
 from outfold.errors import UserError
+from outfold.metrics.regression import pinball_losses
 from outfold.numerics.links import TINY, logit, sigmoid, softmax
 
 TrainingObjective = Literal["loss", "pearson", "pairwise"]
 # From y, margin and weight, one entry a row, to the gradient and the hessian.
 Gradients = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
+# Losses for counts and amounts, whose margin is the logarithm of the output.
+LOG_LINKED = ("poisson", "tweedie")
+LARGEST_LOG = 30.0  # of such a margin, so that its output stays finite
+
 
 @dataclass(frozen=True)
 class Link:
-    """output = squash(offset + scale * margin). Numbers are learned standardised, so that one set
-    of defaults suits every unit."""
+    """output = squash(offset + scale * margin). Numbers are learned standardised, or under a log link as
+    multiples of their mean, so that one set of defaults suits every unit."""
 
     loss: Loss
     offset: np.ndarray  # (outputs,)
@@ -34,9 +40,15 @@ class Link:
             return cls("log", logit(mean), 1.0)
         if targets.loss == "softmax":
             return cls("softmax", np.log(np.maximum(mean, TINY)), 1.0)
+        if targets.loss in LOG_LINKED:
+            return cls(targets.loss, np.log(np.where(mean > 0, mean, 1)), 1.0)
+        if targets.loss == "quantile":
+            mean = np.quantile(y.astype(np.float64), targets.loss_parameter, axis=0)
         return cls(targets.loss, mean, float(np.nanstd(y, dtype=np.float64)) or 1.0)
 
     def label(self, y: np.ndarray) -> np.ndarray:
+        if self.loss in LOG_LINKED:
+            return (y / np.exp(self.offset)).astype(np.float32)
         return y if self.loss in ("log", "softmax") else ((y - self.offset) / self.scale).astype(np.float32)
 
     def __call__(self, margin: np.ndarray) -> np.ndarray:
@@ -45,6 +57,8 @@ class Link:
             moved = sigmoid(moved)
         elif self.loss == "softmax":
             moved = softmax(moved)
+        elif self.loss in LOG_LINKED:
+            moved = np.exp(self.offset + margin.clip(-LARGEST_LOG, LARGEST_LOG))
         return moved.astype(np.float32)
 
 
@@ -55,6 +69,10 @@ def row_losses(targets: Targets, output: np.ndarray, spread: float) -> np.ndarra
         losses = -np.log(np.maximum(np.abs(1 - y - output), TINY))
     elif targets.loss == "softmax":
         losses = -y * np.log(np.maximum(output, TINY))
+    elif targets.loss == "quantile":
+        losses = pinball_losses(y - output.astype(np.float64), targets.loss_parameter)
+    elif targets.loss in LOG_LINKED:
+        losses = _deviances(targets, output.astype(np.float64))
     else:
         error = np.nan_to_num(np.abs(y - output).astype(np.float64))
         clipped = np.minimum(error, spread)
@@ -62,6 +80,14 @@ def row_losses(targets: Targets, output: np.ndarray, spread: float) -> np.ndarra
             targets.loss
         ]
     return (losses * targets.weight).sum(axis=1)
+
+
+def _deviances(targets: Targets, mean: np.ndarray) -> np.ndarray:
+    y, power = targets.y.astype(np.float64), targets.loss_parameter
+    if targets.loss == "poisson":
+        return 2 * (xlogy(y, y / mean) - y + mean)
+    at_best = y ** (2 - power) / ((1 - power) * (2 - power))
+    return 2 * (at_best - y * mean ** (1 - power) / (1 - power) + mean ** (2 - power) / (2 - power))
 
 
 def pearson_gradients(y: np.ndarray, margin: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

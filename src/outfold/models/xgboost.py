@@ -25,7 +25,11 @@ _OBJECTIVES = {
     "squared": "reg:squarederror",
     "absolute": "reg:absoluteerror",
     "huber": "reg:pseudohubererror",
+    "poisson": "count:poisson",
+    "tweedie": "reg:tweedie",
+    "quantile": "reg:quantileerror",
 }
+_LOSS_PARAMETERS = {"tweedie": "tweedie_variance_power", "quantile": "quantile_alpha"}
 # Parameters that outfold sets itself, or aliases of them, and what to use in their place.
 _OURS = {
     "n_estimators": "rounds",
@@ -33,6 +37,8 @@ _OURS = {
     "eval_metric": "stop_on",
     "random_state": "the top-level key seeds",
     "n_jobs": "engine.cores",
+    "tweedie_variance_power": "task.power",
+    "quantile_alpha": "task.quantile",
     "eta": "learning_rate",
     "lambda": "reg_lambda",
 }
@@ -100,7 +106,7 @@ class XGBoost(Boosted):
             options = matrix_options(data.features, data.threads)
             matrix = partial(xgboost.QuantileDMatrix, max_bin=self.max_bin) if binned else xgboost.DMatrix
             train = matrix(data.features.values, label, weight=data.targets.weight[:, 0], **options)
-            return train, xgboost.DMatrix(data.eval_features.values, **options)
+            return train, xgboost.DMatrix(data.eval_features.values, eval_label, **options)
 
         try:
             train, evaluated = data.shared(("xgboost", self.max_bin, binned), make_bins)
@@ -134,6 +140,8 @@ class XGBoost(Boosted):
             parameters["scale_pos_weight"] = self.scale_pos_weight
         elif targets.loss == "softmax":
             parameters["num_class"] = targets.y.shape[1]
+        elif targets.loss in _LOSS_PARAMETERS:
+            parameters[_LOSS_PARAMETERS[targets.loss]] = targets.loss_parameter
         extra = self._extra_for(data.features)
         if "monotone_constraints" in extra:
             extra["monotone_constraints"] = tuple(extra["monotone_constraints"])

@@ -10,12 +10,15 @@ from outfold.data.schema import fold_case
 from outfold.data.table import Table
 from outfold.errors import UserError, nearest
 from outfold.metrics.catalogue import user_function
+from outfold.metrics.regression import MAPE, pinball_quantile
+from outfold.models.losses import LOG_LINKED
 from outfold.tasks.classes import Binary, Multiclass
 from outfold.tasks.regression import Regression, RegressionLoss, Transform
 from outfold.tasks.task import Task, target_column
 
 MAX_CLASSES = 100
 _FEW_WHOLE_NUMBERS = 20
+_USUAL_POWER = 1.5  # Tweedie's, as LightGBM and XGBoost have it
 _AFFIRMATIVE = {"1", "true", "t", "yes", "y", "positive", "pos", "up", "是"}
 # Metrics that squared error on the raw scale does not serve, by name and as scikit-learn's functions.
 _LOG_METRICS = (
@@ -36,6 +39,8 @@ class TaskChoice:
     metric: Any
     loss: Literal["auto", RegressionLoss]
     transform: Literal["auto", Transform]
+    quantile: float | Literal["auto"]
+    power: float | Literal["auto"]
 
     def refuse_for_forecast(self) -> None:
         if self.task != "auto" or self.above is not None or self._shapes_regression:
@@ -67,7 +72,8 @@ class TaskChoice:
             return self._regression(column)
         if self._shapes_regression:
             raise UserError(
-                f"task.loss and task.transform are for regression, and this task is {name}. Unset them."
+                f"task.loss and task.transform are for regression, as are task.quantile and task.power, and "
+                f"this task is {name}. Unset them."
             )
         if self.above is not None:
             return Binary((0, 1), self.above)
@@ -76,21 +82,38 @@ class TaskChoice:
 
     @property
     def _shapes_regression(self) -> bool:
-        return self.loss not in ("auto", "squared") or self.transform not in ("auto", "none")
+        named = (self.quantile, self.power) != ("auto", "auto")
+        return named or self.loss not in ("auto", "squared") or self.transform not in ("auto", "none")
 
     def _regression(self, column: pd.Series) -> Regression:
         """`auto` gives the loss and the transform under which a model learns what the metric rewards."""
         spec = self.metric if isinstance(self.metric, Mapping) else str(self.metric)
         metric = user_function(spec) or str(spec).casefold()
-        # With a negative target, it is the metric that should say what is wrong.
-        logged = metric in _LOG_METRICS and column.min() >= 0
-        loss: RegressionLoss = "absolute" if metric in _ABSOLUTE_METRICS else "squared"
-        transform: Transform = "log1p" if logged else "none"
-        return Regression(
-            loss if self.loss == "auto" else self.loss,
-            transform if self.transform == "auto" else self.transform,
-            floor=0.0 if logged else None,
-        )
+        loss, transform, floor = _suited_to(metric, float(column.min()))
+        loss = loss if self.loss == "auto" else self.loss
+        if loss in LOG_LINKED:
+            if self.transform not in ("auto", "none"):
+                raise UserError(f"task.loss={loss} has a log link of its own. Unset task.transform.")
+            transform, floor = "none", 0.0
+        transform = transform if self.transform == "auto" else self.transform
+        return Regression(loss, transform, floor, self._loss_parameter(loss, metric))
+
+    def _loss_parameter(self, loss: RegressionLoss, metric: str) -> float:
+        for key, value, owner in (("quantile", self.quantile, "quantile"), ("power", self.power, "tweedie")):
+            if value != "auto" and loss != owner:
+                raise UserError(f"task.{key} is for task.loss={owner}. Add that, or unset it.")
+        if loss == "tweedie":
+            return _between("power", _USUAL_POWER if self.power == "auto" else self.power, 1, 2)
+        if loss != "quantile":
+            return 0.0
+        measured = pinball_quantile(metric)
+        quantile = _between("quantile", (measured or 0.5) if self.quantile == "auto" else self.quantile, 0, 1)
+        if measured not in (None, quantile):
+            raise UserError(
+                f"metric={metric} measures another quantile than task.quantile={quantile}. "
+                f"Write metric=pinball@{quantile}."
+            )
+        return quantile
 
     def _positive_last(self, labels: tuple[Any, ...], column: pd.Series) -> tuple[Any, ...]:
         """Unless the user says: a word for yes, else the larger number, else the later word."""
@@ -106,6 +129,24 @@ class TaskChoice:
         else:
             raise UserError(f"dataset.positive='{self.positive}' is not a label. {nearest(wanted, labels)}")
         return labels[::-1] if flip else labels
+
+
+def _suited_to(metric: str, least_target: float) -> tuple[RegressionLoss, Transform, float | None]:
+    """The loss, the transform, and the least prediction."""
+    # With a negative target, it is the metric that should say what is wrong.
+    if metric in _LOG_METRICS and least_target >= 0:
+        return "squared", "log1p", 0.0
+    if metric == MAPE.name:
+        return ("squared", "log", None) if least_target > 0 else ("absolute", "none", None)
+    if pinball_quantile(metric) is not None:
+        return "quantile", "none", None
+    return "absolute" if metric in _ABSOLUTE_METRICS else "squared", "none", None
+
+
+def _between(key: str, value: float, low: int, high: int) -> float:
+    if not low < value < high:
+        raise UserError(f"task.{key} is {value}. Give a number above {low} and below {high}.")
+    return value
 
 
 def _task_of(column: pd.Series) -> str:

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from outfold.data.table import Targets
-from outfold.models.losses import custom_gradients
+from outfold.models.losses import LARGEST_LOG, LOG_LINKED, custom_gradients
 from outfold.models.nets.interface import Trainable
 from outfold.models.nets.layers import Output
 
@@ -25,6 +25,7 @@ class BatchLoss:
             for each in (np.nan_to_num(label), weight, offset)
         )
         self._loss, self._contrastive = targets.loss, network.contrastive
+        self._parameter = targets.loss_parameter
         self._gradients = custom_gradients(network.objective, seed)
 
     def __call__(self, output: Output, rows: Tensor) -> Tensor:
@@ -43,12 +44,23 @@ class BatchLoss:
             return functional.binary_cross_entropy_with_logits(margin + self._offset, label, reduction="none")
         if self._loss == "softmax":
             return -label * (margin + self._offset).log_softmax(-1)
+        if self._loss == "quantile":
+            return (label - margin) * (self._parameter - (label < margin).float())
+        if self._loss in LOG_LINKED:
+            return self._half_deviances(margin.clamp(-LARGEST_LOG, LARGEST_LOG), label)
         by_name = {
             "squared": functional.mse_loss,
             "absolute": functional.l1_loss,
             "huber": functional.huber_loss,
         }
         return by_name[self._loss](margin, label, reduction="none")  # type: ignore[operator]
+
+    def _half_deviances(self, margin: Tensor, label: Tensor) -> Tensor:
+        """Less a term that the margin has no part in."""
+        if self._loss == "poisson":
+            return margin.exp() - label * margin
+        first, second = 1 - self._parameter, 2 - self._parameter
+        return (second * margin).exp() / second - label * (first * margin).exp() / first
 
     def _custom_gradient(self, margin: Tensor, label: Tensor, weight: Tensor) -> Tensor:
         """The boosters' gradient for each member, as a constant: a margin times it has just that gradient."""
