@@ -23,8 +23,9 @@ from outfold.studies.train import Stopwatch
 def blend(recipe: Recipe, warn: Callable[[str], None]) -> Run:
     runs, stopwatch = find_runs(recipe.config), Stopwatch()
     joined, metric, first = Blend.of(runs), metric_for(runs, recipe.config), runs[0]
-    post_processing = _post_processing(recipe.config, first, inherited := _inherited(recipe, first))
-    recipe = replace(recipe, config=_config(recipe.config, joined, inherited))
+    own, inherited = _with_autos_resolved(recipe.config, first), _inherited(recipe, first)
+    post_processing = _post_processing(own, first, inherited)
+    recipe = replace(recipe, config=_config(own, joined, inherited))
     with tracked_folder(recipe, warn) as (staging, start_tracking, report):
         with stopwatch.stage("blend and score"):
             validation = joined.validation(post_processing, metric)
@@ -50,11 +51,18 @@ def blend(recipe: Recipe, warn: Callable[[str], None]) -> Run:
     return Run.open(recipe.folder, storage.TRUST_ALL)
 
 
+def _with_autos_resolved(config: Mapping[str, Any], first: Run) -> dict[str, Any]:
+    return {**config, **{key: first.config[key] for key in ("metric", "interval") if config[key] == "auto"}}
+
+
 def _inherited(recipe: Recipe, first: Run) -> list[str]:
-    """The first run's blender and decision rule, unless an override names one or the weights are fixed."""
+    """The first run's blender and decision rule, unless an override names one, the weights are fixed, or
+    the rule was picked for another metric."""
     named = {key_of(word).partition(".")[0] for word in recipe.overrides}
     if not isinstance(first.config["blender"].get("weights", ""), str):
         named.add("blender")
+    if "metric" in named and "_target_" not in first.config["decision"] and first.info.task != "binary":
+        named.add("decision")
     return [part for part in ("blender", "decision") if part not in named]
 
 
@@ -79,7 +87,6 @@ def _config(own: Mapping[str, Any], joined: Blend, inherited: list[str]) -> dict
             for part in joined.parts
             for name, node in part.renamed(part.run.config["model"]).items()
         },
-        "metric": runs[0].config["metric"] if own["metric"] == "auto" else own["metric"],
         "name": own["name"] or f"blend of {' + '.join(run.info.name for run in runs)}"[:200],
     }
 
