@@ -16,7 +16,6 @@ def home(tmp_path_factory, make_table, train):
         "line": ["model=linear"],
         "both": ["seeds=[3,4]", "model=[lightgbm,linear]"],
         "blind": ["model=linear", "dataset.ignore=[a]", "refit=true", "blender=rank"],
-        "refolded": ["model=linear", "splitter.seed=1"],
     }
     with chdir(home := tmp_path_factory.mktemp("blend")):
         make_table(500).assign(key=range(1000, 1500)).to_csv("table.csv", index=False)
@@ -86,7 +85,6 @@ def test_runs_that_do_not_fit_together_are_refused(cli, home, make_table, train)
     def refusal(other, *words):
         return cli("blend", f"runs=[{home / 'line'},{other}]", "tracking=none", *words, code=1)
 
-    assert "different folds" in refusal(home / "refolded")
     assert "does not fit the models linear, lightgbm" in refusal(home / "trees", "blender.weights=[1,2,3]")
     assert not list(Path().glob("outputs/runs/*"))
     assert "different rows" in refusal(train(make_table(100), "model=linear").folder)

@@ -22,7 +22,7 @@ from outfold.engine.runner import Runner
 from outfold.engine.validation import LEAD_IN, FitRecord, OutOfFold, Validation
 from outfold.errors import UserError
 from outfold.metrics.metric import Metric
-from outfold.splitters.folds import Fold
+from outfold.splitters.folds import Fold, repeats_of
 from outfold.tasks.task import Task
 
 Fits = Mapping[FitName, Fit]
@@ -38,28 +38,47 @@ def cross_validate(experiment: Experiment, runner: Runner) -> tuple[Validation, 
     return validation, Ensemble.of(experiment.dataset, fits)
 
 
+def cross_validated_value(experiment: Experiment, runner: Runner) -> float:
+    """The value of the metric alone, for a search that keeps nothing else of a trial."""
+    fits = runner.fit(experiment.dataset, experiment.folds, experiment.models, experiment.seeds)
+    oof, metric = gather_out_of_fold(experiment, fits), experiment.metric
+    objective = Objective(experiment.dataset.task.name, metric, oof.truth)
+    with threadpool_limits(1):
+        by_fold = cross_fit(oof, experiment.post_processing, oof.predictions, objective)
+        return metric.measure(oof.truth.take(oof.validated), *apply_by_fold(oof, by_fold, oof.predictions))
+
+
 def gather_out_of_fold(experiment: Experiment, fits: Fits) -> OutOfFold:
-    """Each row's output from the models of the fold that validated it, for the folds that `fits` covers."""
+    """Each row's output from the models of the fold that validated it, for the folds that `fits` covers.
+
+    With repeats, a row's outputs are pooled as the saved model pools them, and its fold is the first's.
+    """
     dataset, seeds = experiment.dataset, experiment.seeds
     folds = experiment.folds[: len({name.fold for name in fits})]
-    rows, fold_of = _evaluated_rows(folds, dated=dataset.constraints.time is not None)
-    wanted = np.flatnonzero(rows >= 0)
-    wanted = wanted[np.argsort(rows[wanted])]
-    rows, models = rows[wanted], {name.model: fit.model for name, fit in fits.items()}
+    repeats, dated = repeats_of([fold.valid for fold in folds]), dataset.constraints.time is not None
+    placed = [_evaluated_rows(folds[repeat.start : repeat.stop], dated) for repeat in repeats]
+    _, rows, fold_of = placed[0]
+    whole = [
+        (repeat, at) for repeat, (at, own, _) in zip(repeats, placed, strict=True) if len(own) == len(rows)
+    ]
+    models, ensemble = {name.model: fit.model for name, fit in fits.items()}, Ensemble.of(dataset, fits)
 
-    def output(model: str, seed: int) -> np.ndarray:
+    def output(model: str, seed: int, repeat: range) -> np.ndarray:
         seed = seed if FitName(0, model, seed) in fits else seeds[0]  # a model without a seed is fitted once
-        by_fold = [fits[FitName(number, model, seed)].trace.eval_output for number in range(len(folds))]
-        return np.concatenate(by_fold)[wanted]
+        return np.concatenate([fits[FitName(number, model, seed)].trace.eval_output for number in repeat])
 
-    by_seed = [{model: output(model, seed) for model in models} for seed in seeds]
+    def outputs(seed: int) -> dict[str, np.ndarray]:
+        by_repeat = [{model: output(model, seed, repeat)[at] for model in models} for repeat, at in whole]
+        return ensemble.pooled(by_repeat) if len(by_repeat) > 1 else by_repeat[0]
+
+    by_seed = [outputs(seed) for seed in seeds]
     averaged = {model: average([each[model] for each in by_seed]) for model in models}
     predictions, *seed_predictions = (
         as_predictions(each, models, dataset.task, dataset.table, rows) for each in (averaged, *by_seed)
     )
     return OutOfFold(
         row=dataset.table.frame.index.to_numpy()[rows],
-        fold=fold_of[wanted],
+        fold=fold_of,
         truth=dataset.targets.truth.take(rows),
         constraints=dataset.constraints.take(rows),
         predictions=predictions,
@@ -122,16 +141,17 @@ def refit(
     return Ensemble.of(experiment.dataset, fits), _records(fits)
 
 
-def _evaluated_rows(folds: Sequence[Fold], dated: bool) -> tuple[np.ndarray, np.ndarray]:
-    """For each entry of the folds' outputs, one fold after another: its row, or -1 if it only served to stop
-    on, and its fold."""
+def _evaluated_rows(folds: Sequence[Fold], dated: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The validated and lead-in rows, in order: their places in the folds' outputs, laid one fold after
+    another, the rows themselves, and their folds."""
     rows = np.concatenate([fold.evaluated for fold in folds])
     sizes = [[len(fold.stopping), len(fold.valid)] for fold in folds]
     fold_of = np.concatenate([np.repeat([LEAD_IN, number], each) for number, each in enumerate(sizes)])
     wanted = fold_of != LEAD_IN
     if dated:
         wanted[: len(folds[0].stopping)] = ~np.isin(folds[0].stopping, rows[wanted])
-    return np.where(wanted, rows, -1), fold_of
+    places = np.flatnonzero(wanted)[np.argsort(rows[wanted])]
+    return places, rows[places], fold_of[places]
 
 
 def _bounds_by_fold(oof: OutOfFold, by_fold: Mapping[int, PostProcessing], score: np.ndarray) -> Bounds:

@@ -37,12 +37,14 @@ def with_details(validation: Validation, metric: Metric) -> Validation:
     for name in oof.predictions.scores:
         by_fold = cross_fit(oof, final, alone := _alone(oof.predictions, name), objective)
         by_model[name] = metric.measure(validated.truth, *apply_by_fold(oof, by_fold, alone))
-        by_fit[name] = np.column_stack(
-            [_of_each_fold(oof, by_fold, _alone(each, name), metric) for each in oof.seed_predictions]
-        )
+        repeated = any(fit.model == name and fit.fold > oof.fold.max() for fit in validation.fits)
+        if not repeated and name not in oof.own_folds:  # else a fold's scores come from several fits
+            by_fit[name] = np.column_stack(
+                [_of_each_fold(oof, by_fold, _alone(each, name), metric) for each in oof.seed_predictions]
+            )
     by_seed = values_by_seed(validation, metric, metric) if len(oof.seeds) > 1 else (metrics[metric.name],)
 
-    notes = task.notes(score, prediction, validated.truth)
+    notes = task.metric_notes(metric) + task.notes(score, prediction, validated.truth)
     if validated.truth.target.ndim == 1:  # forecasts of a level always correlate
         notes += alike_models(predictions)
     notes += filter(None, [why_no_interval(units)])
@@ -84,7 +86,8 @@ def honest_metrics(
         metrics[TURNOVER.name] = TURNOVER.measure(truth, score, prediction)
     metrics |= task.metrics(score, prediction, truth)
     if bounds:
-        metrics["coverage"] = coverage(truth, bounds["low"], bounds["high"])
+        low, high = (bounds[name].reshape(truth.target.shape) for name in ("low", "high"))
+        metrics["coverage"] = coverage(truth, low, high)
     return metrics
 
 

@@ -43,6 +43,12 @@ class OutOfFold:
     seed_predictions: tuple[Predictions, ...]
     seeds: tuple[int, ...]
     honest: bool  # False where the user's folds ignore a dependence between the rows
+    # In a blend of runs, for each model that was trained on other folds than `fold`.
+    own_folds: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def folds_of(self, model: str) -> np.ndarray:
+        """For each row, a fold whose fit of this model never saw it."""
+        return self.own_folds.get(model, self.fold)
 
     @property
     def validated(self) -> np.ndarray:
@@ -75,6 +81,8 @@ class Validation:
     metrics: dict[str, float]
     by_model: dict[str, float] = field(default_factory=dict)  # the metric of each model alone
     by_seed: tuple[float, ...] = ()
-    by_fit: dict[str, np.ndarray] = field(default_factory=dict)  # for each model, (folds, seeds)
+    by_fit: dict[str, np.ndarray] = field(
+        default_factory=dict
+    )  # (folds, seeds), for models with one fit to each
     notes: tuple[str, ...] = ()
     record: TrainingRecord | None = None  # None in format 1

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from outfold.data.constraints import SplitConstraints
+from outfold.errors import UserError
 from outfold.splitters.blocks import Blocks
 from outfold.splitters.folds import Splitter
 from outfold.splitters.kfold import KFold, Stratify
@@ -20,10 +21,16 @@ class AutoSplitter:
     step: int | None
     window: int | None
     gap: int
+    repeats: int = 1
 
     def choose(self, constraints: SplitConstraints) -> Splitter:
+        if self.repeats != 1 and (constraints.time is not None or constraints.position is not None):
+            raise UserError(
+                "splitter.repeats shuffles the rows again, and these rows have a time or an order, which the "
+                "folds must keep. Unset it, and use seeds=[0,1,2] to average more fits."
+            )
         if constraints.time is not None:
             return WalkForward(self.folds, self.start, self.step, self.window, self.gap)
         if constraints.position is not None:
             return Blocks(self.folds)
-        return KFold(self.folds, self.seed, self.stratify)
+        return KFold(self.folds, self.seed, self.stratify, repeats=self.repeats)

@@ -1,7 +1,8 @@
 """Turns any splitter's cuts into folds that keep the roles' promises and can stop early honestly."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -23,8 +24,9 @@ class Splitter(Protocol):
     def split(self, dataset: Dataset) -> Iterable[Cut]:
         """Returns or yields, for each fold, its training rows and its validation rows.
 
-        Both are 1-D arrays of positions in `dataset.table`. No row may be validated twice. Rows that are not
-        in `dataset.rows` have nothing to learn from, and are left out.
+        Both are 1-D arrays of positions in `dataset.table`. A row is validated once, or once in each of
+        several repeats that follow one another. Rows that are not in `dataset.rows` have nothing to learn
+        from, and are left out.
         """
 
 
@@ -50,12 +52,16 @@ def make_folds(splitter: Splitter, dataset: Dataset) -> list[Fold]:
     cuts = [_checked(number, cut, dataset) for number, cut in enumerate(splitter.split(dataset) or ())]
     if not cuts:
         raise UserError("The splitter gives no folds. Yield (training rows, validation rows) for each.")
-    validated = np.concatenate([valid for _, valid in cuts])
-    if len(np.unique(validated)) < len(validated):
+    validated = [valid for _, valid in cuts]
+    repeats = repeats_of(validated)
+    rows = [np.sort(np.concatenate([validated[number] for number in repeat])) for repeat in repeats]
+    whole = all(np.array_equal(each, np.unique(rows[0])) for each in rows)
+    if not whole or (len(repeats) > 1 and dataset.constraints.time is not None):
         raise UserError(
-            "The splitter validates some rows twice. Use one whose validation folds do not overlap."
+            "The splitter validates some rows twice. Use one whose validation folds do not overlap, "
+            "or splitter.repeats."
         )
-    if len(cuts) < 2 and dataset.constraints.time is None:
+    if len(repeats[0]) < 2 and dataset.constraints.time is None:
         raise UserError(
             "The splitter gives one fold, and the honest score needs two or more. Use more folds."
         )
@@ -65,6 +71,18 @@ def make_folds(splitter: Splitter, dataset: Dataset) -> list[Fold]:
             dataset.targets.take(fold.train), f"the training rows of fold {number}"
         )
     return folds
+
+
+def repeats_of(validated: Sequence[np.ndarray]) -> list[range]:
+    """The numbers of each repeat's folds, given each fold's validation rows. A repeat begins wherever a row
+    is validated again."""
+    starts, seen = [0], np.zeros(max(rows.max(initial=0) for rows in validated) + 1, bool)
+    for number, rows in enumerate(validated):
+        if seen[rows].any():
+            starts.append(number)
+            seen[:] = False
+        seen[rows] = True
+    return [range(*ends) for ends in pairwise([*starts, len(validated)])]
 
 
 def _checked(number: int, cut: Cut, dataset: Dataset) -> Cut:

@@ -1,6 +1,6 @@
 """K-fold in its four forms: plain or stratified, by row or by group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -18,7 +18,7 @@ _GROUPS_TO_PLACE_ONE_BY_ONE = 20_000
 
 @dataclass(frozen=True)
 class KFold:
-    """Every row is validated once. Where the table has groups, they always stay whole.
+    """Every row is validated once in each repeat. Where the table has groups, they always stay whole.
 
     fold 0  vvv.........
     fold 1  ...vvv......     v validates, . trains; rows or groups are shuffled first
@@ -30,14 +30,22 @@ class KFold:
     seed : of the shuffle
     stratify : what to spread evenly over the folds: nothing, the label, or buckets of the weight
     needs_groups : whether a table without groups is refused
+    repeats : how many times to shuffle and cut, with the seeds from `seed` up
     """
 
     folds: int
     seed: int
     stratify: Stratify
     needs_groups: bool = False
+    repeats: int = 1
 
     def split(self, dataset: Dataset) -> list[Cut]:
+        if self.repeats < 1:
+            raise UserError(f"splitter.repeats is {self.repeats}. Give 1 or more.")
+        shuffles = (replace(self, seed=self.seed + repeat) for repeat in range(self.repeats))
+        return [cut for each in shuffles for cut in each._split_once(dataset)]
+
+    def _split_once(self, dataset: Dataset) -> list[Cut]:
         rows, group = dataset.rows, dataset.constraints.group
         if group is None and self.needs_groups:
             raise UserError("This splitter needs groups. Set dataset.group, or use splitter=kfold.")

@@ -14,6 +14,7 @@ from outfold.engine.ensemble import Ensemble
 from outfold.engine.scoring import with_details
 from outfold.engine.validation import FitRecord, OutOfFold, Validation
 from outfold.errors import UserError
+from outfold.hashing.fingerprint import fingerprint
 from outfold.metrics.metric import Metric
 from outfold.runs.predictor import Predictor
 from outfold.runs.run import Run
@@ -59,7 +60,7 @@ class Blend:
         parts, taken = [], set[str]()
         for at, run in enumerate(runs):
             for earlier in runs[:at]:
-                _require_same_folds(earlier, run)
+                _require_folds_of_one_kind(earlier, run)
                 _require_same_reading(earlier, run)
             predictions, names = run.validation.oof.predictions, {}
             for name in (*predictions.scores, *predictions.auxiliary):
@@ -94,9 +95,10 @@ class Blend:
 
     def fold_models(self) -> tuple[Ensemble, ...] | None:
         """None where they are the predictor's."""
-        if all(part.run.fold_models is part.run.predictor.ensembles for part in self.parts):
-            return None
-        return tuple(each for part in self.parts for each in part.ensembles(part.run.fold_models))
+        ensembles = tuple(each for part in self.parts for each in part.ensembles(part.run.fold_models))
+        saved = all(part.run.fold_models is part.run.predictor.ensembles for part in self.parts)
+        # `Run.fold_models` tells a refit by its count of members, so unequal counts are saved too.
+        return None if saved and len({len(each.members) for each in ensembles}) == 1 else ensembles
 
     def _out_of_fold(self) -> OutOfFold:
         """Seeds pair up by position, under the numbers of the run with the most. Others take turns."""
@@ -107,7 +109,20 @@ class Blend:
             for place in range(len(seeds))
         ]
         predictions = self._joined([oof.predictions for oof in oofs])
-        return replace(oofs[0], predictions=predictions, seed_predictions=tuple(by_seed), seeds=seeds)
+        own_folds = {
+            name: oof.folds_of(model)
+            for part, oof in zip(self.parts, oofs, strict=True)
+            for model, name in part.names.items()
+            if not np.array_equal(oof.folds_of(model), oofs[0].fold)
+        }
+        return replace(
+            oofs[0],
+            predictions=predictions,
+            seed_predictions=tuple(by_seed),
+            seeds=seeds,
+            honest=all(oof.honest for oof in oofs),
+            own_folds=own_folds,
+        )
 
     def _joined(self, predictions: Sequence[Predictions]) -> Predictions:
         scores, auxiliary = dict[str, np.ndarray](), dict[str, np.ndarray]()
@@ -117,12 +132,16 @@ class Blend:
         return replace(predictions[0], scores=scores, auxiliary=auxiliary)
 
 
-def _require_same_folds(first: Run, other: Run) -> None:
+def _require_folds_of_one_kind(first: Run, other: Run) -> None:
+    """Another shuffle is no leak: each model's score for a row still comes from a fit that never saw it."""
     ours, theirs = first.validation.oof, other.validation.oof
-    if not (np.array_equal(ours.row, theirs.row) and np.array_equal(ours.fold, theirs.fold)):
+    if np.array_equal(ours.row, theirs.row) and np.array_equal(ours.fold, theirs.fold):
+        return
+    if ours.constraints.time is not None or fingerprint(ours.constraints) != fingerprint(theirs.constraints):
         raise UserError(
-            f"{first.folder} and {other.folder} have different folds, so blend weights could not be "
-            "cross-fitted. Train both with the same splitter, splitter.folds and splitter.seed."
+            f"{first.folder} and {other.folder} have different folds, which follow a time or keep different "
+            "rows apart, so their blend could not be scored honestly. Train both with the same splitter and "
+            "roles; splitter.seed may differ."
         )
 
 
