@@ -54,7 +54,7 @@ def backtest(
     signals = out_of_fold_signals(run, since) if new is None else later_signals(run, new, since, notify)
     _check_tradable(signals, strategy)
     if names:
-        columns = exposures(run, names, new, frame).iloc[signals.row]
+        columns = exposures(run, names, new, frame).loc[signals.row]
         signals = replace(signals, signal=neutralized(signals.time, signals.signal, columns))
 
     prices = signals.prices

@@ -10,6 +10,7 @@ import pandas as pd
 from outfold.config.dataset import source_of
 from outfold.data.files import find_column, read_table
 from outfold.data.schema import Repairs, Source, require_columns
+from outfold.data.table import Features, Table
 from outfold.data.table_prices import prices_of
 from outfold.data.times import time_like
 from outfold.errors import UserError, nearest
@@ -60,9 +61,10 @@ def later_signals(run: Run, source: Source, since: object, notify: Notify) -> Si
     """Of the rows from `since` on that training knew nothing of."""
     predictor, repairs = run.predictor, Repairs.none()
     roles, loaded = predictor.schema.roles, predictor.read(source, labelled=True)
-    frame = loaded.frame
-    require_columns(frame, filter(None, (roles.time, roles.series, roles.price)))
-    if (prices := prices_of(predictor.schema.encode(frame, Repairs.none()))) is None or not len(frame):
+    frame, names = loaded.frame, list(filter(None, (roles.time, roles.series, roles.price)))
+    require_columns(frame, names)
+    prices = prices_of(Table(Features(np.empty((len(frame), 0), np.float32), ()), frame[names], roles))
+    if prices is None or not len(frame):
         raise UserError(f"The input has no prices in '{roles.price}'. Give rows to trade.")
     prices.check()
     asked, fair = _first_time(prices, since), prices.times.searchsorted(_labels_end(run, prices), "right")
@@ -79,9 +81,8 @@ def later_signals(run: Run, source: Source, since: object, notify: Notify) -> Si
     scored = predictor.score(frame, False, repairs, rows)
     for note in [*loaded.notes, *repairs.notes]:
         notify(note)
-    return Signals(
-        prices, rows, prices.time[rows], prices.series[rows], signal_of(scored.score, run.info.task)
-    )
+    signal = signal_of(scored.score, run.info.task)
+    return Signals(prices, frame.index.to_numpy()[rows], prices.time[rows], prices.series[rows], signal)
 
 
 def exposures(run: Run, names: Sequence[str], new: Source | None, frame: pd.DataFrame | None) -> pd.DataFrame:
