@@ -5,10 +5,11 @@
 defaults:
   - _self_
   - parts/run@_global_
-  - blender: auto  # rank, mean
+  - blender: auto  # stack, rank, mean
   - decision: auto  # threshold
   - tracking: mlflow  # none
 
-runs: []  # run folders, a sweep's folder or MLflow run ids, all with the same rows and folds
+runs: []  # run folders, a sweep's folder or MLflow run ids, all with the same rows
 metric: auto  # the first run's; or a name, or module.function
+interval: auto  # the first run's; or null, or a share as in train
 trust: []  # classes of your own that the runs may import

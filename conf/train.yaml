@@ -6,25 +6,30 @@
 defaults:
   - _self_
   - parts/run@_global_
-  - dataset: market  # file, exchange, extremes, jane_street_2020, jane_street_2024
-  # kfold, stratified, group, stratified_group, weight_buckets, walk_forward, rolling_origins, column
+  - dataset: market  # file, exchange, extremes, stocks, jane_street_2020, jane_street_2024
+  - label: none  # forward_return, barrier: make the target from dataset.price
+  # kfold, stratified, group, stratified_group, weight_buckets, walk_forward, combinatorial,
+  # rolling_origins, column
   - splitter: auto
   - parts/raw@features.raw
-  - features: auto  # raw, blocks, slices, pairs, terms, ranks, prune, futures, or a list
+  - features: auto  # raw, blocks, slices, pairs, terms, ranks, prune, history, futures, or a list
   - weights: sqrt  # none, raw, resample
-  # lightgbm, extra_trees, xgboost, forest, linear, mlp, transformer, autoencoder, ordinal, or a list;
-  # for forecasts also last, arima, svr, seq2seq
+  # lightgbm, extra_trees, xgboost, catboost, forest, linear, mlp, transformer, autoencoder, ordinal,
+  # or a list; for forecasts also last, arima, svr, seq2seq
   - model: auto
-  - blender: auto  # rank, mean, fusion
-  - decision: auto  # threshold, top_n, tails
+  - blender: auto  # stack, rank, mean, fusion
+  - decision: auto  # threshold, most_likely, as_scored, top_n, tails
   - engine: local  # dask
   - cache: local
   - tracking: mlflow  # none
-  - experiment: null  # market, futures, tails
+  - experiment: null  # market, futures, tails, stocks
 
-metric: auto  # a name, or module.function; auto is mcc for classes and mse for numbers
+metric: auto  # a name, or module.function; auto is mcc for classes, mse for numbers, rank_ic for stocks
 seeds: [0]  # each model is fitted once for each, and its scores are averaged
 refit: auto  # true saves a refit on all rows, false the average of the fold models; auto refits with a time
+interval: null  # for regression, as 0.9: predictions get a low and a high that hold this share of targets
 task:  # for regression
-  loss: auto  # squared, absolute, huber; auto is absolute for metric=mae, else squared
-  transform: auto  # none, log, log1p, sqrt, asinh; auto is log1p for metric=rmsle, else none
+  loss: auto  # squared, absolute, huber, poisson, tweedie, quantile; auto follows the metric
+  transform: auto  # none, log, log1p, sqrt, asinh; auto follows the metric
+  quantile: auto  # for loss=quantile; auto is that of metric=pinball@0.9, else 0.5
+  power: auto  # for loss=tweedie, between 1 and 2; auto is 1.5

@@ -27,6 +27,7 @@ SMALL = {
     "lightgbm": ["rounds=6"],
     "extra_trees": ["rounds=6"],
     "xgboost": ["rounds=6"],
+    "catboost": ["rounds=6"],
     "forest": ["trees=2"],
     "svr": ["max_rows=100"],
     "mlp": ["layers=1", "epochs=2"],
@@ -186,6 +187,38 @@ def blend() -> pd.DataFrame:
     return shop()[300:]
 
 
+def stacked() -> pd.DataFrame:
+    """A stack that is switched on, with intervals and repeated folds."""
+    levels = simulate_extremes(700)
+    words = ["blender=stack", "metric=mape", "interval=0.8", "splitter.repeats=2", "features=raw"]
+    train(levels[:680], "linear,catboost", *words, target="level")
+    return levels[680:]
+
+
+def quantile() -> pd.DataFrame:
+    levels = simulate_extremes(320)
+    train(levels[:300], "linear,lightgbm", "metric=pinball@0.9", "features=raw", target="level")
+    return levels[300:]
+
+
+def grades(metric: str) -> pd.DataFrame:
+    frame = shop().assign(y=lambda each: np.digitize(each["x1"], [0, 1]))
+    train(frame[:300], "linear", f"metric={metric}", "features=raw", target="y", id="key", task="multiclass")
+    return frame[300:]
+
+
+def balanced_accuracy() -> pd.DataFrame:
+    return grades("balanced_accuracy")
+
+
+def macro_f1() -> pd.DataFrame:
+    return grades("macro_f1")
+
+
+def kappa() -> pd.DataFrame:
+    return grades("quadratic_kappa")
+
+
 def seed_search() -> pd.DataFrame:
     search = ["screen=50", "keep=0.1", "trials=2", "average=2", "splitter=stratified"]
     train(shop()[:300], "linear", *search, job=outfold.seed_search, target="y", id="key")
@@ -221,6 +254,11 @@ CASES = [
     scikit_learn,
     adapted,
     blend,
+    stacked,
+    quantile,
+    balanced_accuracy,
+    macro_f1,
+    kappa,
     seed_search,
     users_parts,
 ]

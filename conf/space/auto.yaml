@@ -3,6 +3,7 @@ defaults:
   - lightgbm
   - extra_trees
   - xgboost
+  - catboost
   - forest
   - linear
   - mlp

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -6,8 +7,11 @@ import pytest
 import outfold
 from outfold.config.composing import compose
 from outfold.config.dataset import load_dataset
-from outfold.config.experiment import build_experiment
+from outfold.config.experiment import build_experiment, build_runner
 from outfold.datasets.stocks import simulate_stocks
+from outfold.engine.cross_validation import cross_validate
+from outfold.splitters.combinatorial import Combinatorial
+from outfold.splitters.walk_forward import WalkForward
 
 STOCKS = ["experiment=stocks", "splitter=combinatorial", "features=raw", "model=linear"]
 
@@ -28,20 +32,33 @@ def test_each_pair_of_blocks_is_validated_once_and_purged_on_both_sides(blocks, 
 
 
 def test_a_run_averages_its_paths_and_gives_the_forward_score_beside_them():
-    def train(*words):
-        quick = ["dataset.stocks=8", "dataset.days=200", "tracking=none", "engine.cores=1"]
-        return outfold.train(None, [*STOCKS, *quick, *words])
+    words = [
+        *STOCKS,
+        "dataset.stocks=8",
+        "dataset.days=200",
+        "splitter.blocks=4",
+        "tracking=none",
+        "engine.cores=1",
+    ]
+    run, config = outfold.train(None, words), compose("train", words).config
+    experiment, runner = build_experiment(config, load_dataset(config)), build_runner(config)
 
-    run, forward = train("splitter.blocks=4"), train("splitter=auto")
-    paths = [train("splitter.blocks=4", f"splitter.path={path}") for path in range(3)]
-    mean = np.mean([each.oof["linear"] for each in paths], axis=0)
-    np.testing.assert_allclose(run.oof["linear"], mean, atol=1e-6)
-    assert run.metrics["rank_ic_worst_path"] == min(each.value for each in paths)
-    assert run.metrics["rank_ic_best_path"] == max(each.value for each in paths)
-    assert run.metrics["rank_ic_careful"] == forward.value and not run.validation.oof.honest
+    def validated_by(splitter, experiment):
+        return cross_validate(replace(experiment, splitter=splitter), runner)[0]
+
+    paths = [validated_by(Combinatorial(4, path=path), experiment) for path in range(3)]
+    np.testing.assert_allclose(
+        run.validation.score, np.mean([each.score for each in paths], axis=0), atol=1e-6
+    )
+    assert run.metrics["rank_ic_worst_path"] == min(each.metrics["rank_ic"] for each in paths)
+    assert run.metrics["rank_ic_best_path"] == max(each.metrics["rank_ic"] for each in paths)
+    forward = validated_by(WalkForward(5, 0.4), experiment.careful)
+    assert run.metrics["rank_ic_careful"] == forward.metrics["rank_ic"] and not run.validation.oof.honest
 
 
-@pytest.mark.parametrize(("word", "message"), [("splitter.blocks=5", "even"), ("splitter.blocks=4", "needs times")])
+@pytest.mark.parametrize(
+    ("word", "message"), [("splitter.blocks=5", "even"), ("splitter.blocks=4", "needs times")]
+)
 def test_what_cannot_be_cut_is_refused(train, make_table, word, message):
     with pytest.raises(outfold.UserError, match=message):
         train(make_table(50), "splitter=combinatorial", word)

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from outfold.commands.console import number, print_table
+from outfold.commands.summary import print_overfitting
 from outfold.config.composing import compose
 from outfold.studies.compare import Compared, Comparison, compare
 from outfold.studies.paired import Difference
@@ -17,6 +18,7 @@ def main(words: list[str]) -> None:
     _print_settings(compared)
     _print_standings(compared.comparison)
     print(f"{compared.tried:,} runs have been tried on these rows, and the best of many is partly luck.")
+    print_overfitting(compared.overfit_probability)
     if config["output"] is not None:
         figures = [
             {"run": str(each.run.folder), compared.comparison.metric.name: each.value}

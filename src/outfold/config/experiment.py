@@ -7,6 +7,8 @@ from typing import Any
 
 from outfold.blending.blender import Blender
 from outfold.blending.decisions import Decision, Threshold
+from outfold.blending.intervals import intervals_for
+from outfold.blending.metric_rules import rule_for
 from outfold.blending.post_processing import PostProcessing
 from outfold.config.adapters import build_model, build_splitter, build_step
 from outfold.config.composing import compose
@@ -24,6 +26,7 @@ from outfold.metrics.catalogue import find_metric
 from outfold.metrics.custom import metric_notes
 from outfold.models.model import Model
 from outfold.splitters.auto import AutoSplitter
+from outfold.splitters.combinatorial import Combinatorial
 from outfold.splitters.folds import Splitter
 from outfold.splitters.given import FoldColumn
 from outfold.tasks.dataset import Dataset
@@ -41,6 +44,8 @@ def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
     constraints = dependence.careful if isinstance(splitter, AutoSplitter) else dependence.stated
     pipeline, weighting = _pipeline(config["features"], table), build(config["weights"], "weights")
     dated = constraints.time is not None
+    if isinstance(splitter, Combinatorial):
+        constraints = splitter.constraints(constraints)
     experiment = Experiment(
         replace(dataset, constraints=constraints, pipeline=pipeline, weighting=weighting),
         splitter.choose(constraints) if isinstance(splitter, AutoSplitter) else splitter,
@@ -51,7 +56,8 @@ def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
         _refit(config["refit"], dated),
     )
     experiment.check()
-    if not isinstance(splitter, AutoSplitter) and not dependence.respected_by(experiment.cuts):
+    looks_ahead = dated and constraints.time is None
+    if looks_ahead or not (isinstance(splitter, AutoSplitter) or dependence.respected_by(experiment.cuts)):
         experiment = replace(experiment, careful=_with_default_folds(experiment, config))
     notes = [*_selector_notes(pipeline), *metric_notes(experiment.metric, dataset.targets.truth)]
     return replace(experiment, notes=(*experiment_notes(experiment), *notes))
@@ -64,7 +70,7 @@ def build_models(config: Mapping[str, Any], task: Task) -> dict[str, Model]:
 
 def build_post_processing(config: Mapping[str, Any], task: Task, dated: bool) -> PostProcessing:
     node = config["decision"]
-    decision: Decision = build(node, "decision") if "_target_" in node else _auto_decision(node, task)
+    decision: Decision = build(node, "decision") if "_target_" in node else _auto_decision(config, task)
     if not isinstance(decision, Decision):
         raise UserError(
             f"decision._target_={node['_target_']} must subclass outfold.blending.decisions.Decision."
@@ -79,7 +85,9 @@ def build_post_processing(config: Mapping[str, Any], task: Task, dated: bool) ->
         raise UserError(
             f"blender._target_={blender['_target_']} must subclass outfold.blending.blender.Blender."
         )
-    return PostProcessing(built, task.calibrator(), decision)
+    coverage = config["interval"]
+    calibrator = task.calibrator() if coverage is None else intervals_for(coverage, task.name)
+    return PostProcessing(built, calibrator, decision)
 
 
 def build_runner(config: Mapping[str, Any], progress: Progress | None = None) -> Runner:
@@ -101,9 +109,11 @@ def _default_metric(dataset: Dataset) -> str:
     return "rank_ic" if is_panel and (table.roles.label or is_return) else dataset.task.default_metric
 
 
-def _auto_decision(node: Mapping[str, Any], task: Task) -> Decision:
-    threshold = call(Threshold, node, "decision")
-    return threshold if task.name in threshold.tasks else task.default_decision()
+def _auto_decision(config: Mapping[str, Any], task: Task) -> Decision:
+    threshold = call(Threshold, config["decision"], "decision")
+    if task.name in threshold.tasks:
+        return threshold
+    return rule_for(str(config["metric"]).casefold(), task.name) or task.default_decision()
 
 
 def _splitter(node: Mapping[str, Any], roles: Roles) -> Splitter | AutoSplitter:

@@ -11,7 +11,7 @@ from outfold.data.roles import Roles
 from outfold.metrics.metric import Truth
 
 Rows = np.ndarray | slice
-Loss = Literal["log", "softmax", "squared", "absolute", "huber"]
+Loss = Literal["log", "softmax", "squared", "absolute", "huber", "poisson", "tweedie", "quantile"]
 
 
 @dataclass(frozen=True)
@@ -127,6 +127,7 @@ class Targets:
             one-hot. A forecast has a column for each target and step.
         weight: (rows, 1) or (rows, outputs) float32, to train with.
         truth: The targets as metrics measure them.
+        loss_parameter: The quantile, or Tweedie's power.
     """
 
     task: str
@@ -134,6 +135,7 @@ class Targets:
     y: np.ndarray
     weight: np.ndarray
     truth: Truth
+    loss_parameter: float = 0.0
 
     @property
     def has_classes(self) -> bool:

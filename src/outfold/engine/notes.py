@@ -32,6 +32,8 @@ def _dependence(experiment: Experiment) -> list[str]:
             f"dataset.horizon is not set, so every split leaves a gap of {gap:,} times, 2% of all. "
             "Set it to how many times a label looks ahead."
         )
+    if roles.time is not None and dataset.constraints.time is None:
+        notes.append(f"These folds also train on later times, so their {name} is not an honest score.")
     for each in dependence.findings:
         if dataset.constraints is dependence.careful or each not in dependence.unstated:
             notes.append(f"{each.found} {each.done} {each.role}")

@@ -187,7 +187,7 @@ class Forecast(Task):
             "days_to_expiry": left,
             "is_main": panel.largest(panel.amount(FuturesColumns.of(panel.table).size)) == panel.rows,
         }
-        unsorted = {name: panel.unsorted(each) for name, each in about_origin.items()}
+        unsorted: dict = {name: panel.unsorted(each) for name, each in about_origin.items()}
         return ForecastTruth(**vars(truth_of(panel.table, actual)) | unsorted)
 
 

@@ -83,9 +83,7 @@ def with_interval(
             lambda rows, _: WeightedMean.mean(values[rows], weights[rows]), truth, unit, widening
         )
     else:
-        low, high = interval(
-            lambda rows, drawn: metric.measure(drawn, score[rows], prediction[rows]), truth, unit, widening
-        )
+        low, high = interval(metric.on_draws(truth, score, prediction), truth, unit, widening)
     if np.isnan(low):
         return {metric.name: value}
     least, most = metric.value_range

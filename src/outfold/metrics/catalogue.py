@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from outfold.errors import UserError, nearest
-from outfold.metrics import classification, forecast, jane_street, ranking, regression, selection
+from outfold.metrics import classification, forecast, jane_street, ranking, regression, selection, sharpe
 from outfold.metrics.custom import import_metric
 from outfold.metrics.metric import Metric
 
@@ -33,9 +33,9 @@ def find_metric(spec: MetricSpec, task: str, maximise: bool | None = None) -> Me
 
 def built_in_metric(spec: str, task: str) -> Metric:
     name = spec.casefold()
-    known = [*_BUILT_IN, *filter(None, [ranking.named(name), regression.named(name)])]
-    suitable = {metric.name: metric for metric in known if task in metric.tasks}
+    named = [ranking.named(name), regression.named(name), sharpe.named(name, task)]
+    suitable = {metric.name: metric for metric in [*_BUILT_IN, *filter(None, named)] if task in metric.tasks}
     if name not in suitable:
-        choices = [*suitable, *_WITH_NUMBER.get(task, ())]
+        choices = [*suitable, *_WITH_NUMBER.get(task, ()), *[sharpe.NAME] * (task in sharpe.TASKS)]
         raise UserError(f"There is no metric '{spec}' for a {task} task. {nearest(name, choices)}")
     return suitable[name]

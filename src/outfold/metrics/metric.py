@@ -7,8 +7,9 @@ from typing import Literal, Self
 import numpy as np
 
 from outfold.errors import UserError
+from outfold.metrics.prices import Prices
 
-_KEYS = {"query": "slice or dataset.group", "gain": "above"}
+_KEYS = {"query": "slice or dataset.group", "gain": "above", "prices": "time and dataset.price"}
 _CUTS_WITHOUT_CURVE = 100
 
 # Ranges that a metric's values lie in.
@@ -26,6 +27,7 @@ class Truth:
     query : a code for the slice, else the group, else the time; rows that share it are ranked together
     time, series : codes, in sorted order
     gain : the number that a binary label was cut from
+    prices : of the whole table, whichever rows are taken, since a position earns the returns of later ones
     """
 
     target: np.ndarray
@@ -34,9 +36,11 @@ class Truth:
     time: np.ndarray | None = None
     series: np.ndarray | None = None
     gain: np.ndarray | None = None
+    prices: Prices | None = None
 
     def take(self, rows: np.ndarray) -> Self:
-        return replace(self, **{name: each[rows] for name, each in vars(self).items() if each is not None})
+        by_row = {name: each for name, each in vars(self).items() if each is not None and name != "prices"}
+        return replace(self, **{name: each[rows] for name, each in by_row.items()})
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,12 @@ class Metric:
         if self.uses == "prediction":
             return float(self.function(truth, prediction))
         return float(self.function(truth, score[:, 0] if score.shape[1] == 1 else score))
+
+    def on_draws(
+        self, truth: Truth, score: np.ndarray, prediction: np.ndarray
+    ) -> Callable[[np.ndarray, Truth], float]:
+        """The metric as a function of some of these rows, such as a bootstrap draws, and of their truth."""
+        return lambda rows, drawn: self.measure(drawn, score[rows], prediction[rows])
 
     def signed_value(self, task: str, truth: Truth, score: np.ndarray) -> float:
         """How good scores are before any decision rule is fitted to them. Higher is better."""

@@ -12,7 +12,7 @@ from outfold.metrics.performance import sharpe_ratio
 from outfold.metrics.portfolio import Returns, Strategy, places, signal_of, trade
 
 NAME = "net_sharpe"
-TASKS = ("binary", "multiclass", "regression")
+TASKS = ("binary", "regression")  # more classes may have no order
 _WITH_COST = re.compile(rf"{NAME}(?:@(\d+\.?\d*))?")
 
 

@@ -11,6 +11,7 @@ from outfold.errors import UserError, nearest
 from outfold.models.auto_parameters import Capacity
 from outfold.models.boosted import Boosted, Descent, Growing
 from outfold.models.iterative import Auto, resolve
+from outfold.models.losses import LOG_LINKED
 from outfold.models.model import FoldData, resolve_auto
 from outfold.numerics.categories import category_limits, category_positions
 from outfold.numerics.links import logit
@@ -18,7 +19,8 @@ from outfold.numerics.links import logit
 if TYPE_CHECKING:
     import lightgbm
 
-_OBJECTIVES = {"log": "binary", "softmax": "multiclass", "squared": "l2", "absolute": "l1", "huber": "huber"}
+# LightGBM knows the other losses by our names.
+_OBJECTIVES = {"log": "binary", "softmax": "multiclass", "squared": "l2", "absolute": "l1"}
 # Parameters that outfold sets itself, and what to use in their place.
 _OURS = {
     "num_iterations": "rounds",
@@ -28,6 +30,7 @@ _OURS = {
     "num_threads": "engine.cores",
     "categorical_feature": "dataset.categorical",
     "num_class": "dataset.task",
+    "tweedie_variance_power": "task.power",
 }
 _CHANGES_OUTPUT = (
     "LightGBM applies it outside the trees, so the saved model would differ from the validated one"
@@ -132,10 +135,12 @@ class LightGBM(Boosted):
 
     def _parameters(self, data: FoldData, capacity: Capacity, seed: int) -> dict[str, Any]:
         boldness = 1.5 if self.extra_trees else 1  # random split points already hold a tree back
+        loss, parameter = data.targets.loss, data.targets.loss_parameter
         return {
-            "objective": _OBJECTIVES[data.targets.loss] if self.objective == "loss" else "none",
+            "objective": _OBJECTIVES.get(loss, loss) if self.objective == "loss" else "none",
             "num_class": data.targets.y.shape[1],
-            "alpha": 1.0,  # Huber's bend, in standard deviations
+            "alpha": parameter if loss == "quantile" else 1.0,  # else Huber's bend, in standard deviations
+            **({"tweedie_variance_power": parameter} if loss == "tweedie" else {}),
             "scale_pos_weight": self.scale_pos_weight,
             "learning_rate": resolve(self.learning_rate, capacity.learning_rate * boldness),
             "num_leaves": resolve(self.num_leaves, capacity.leaves),
@@ -183,7 +188,7 @@ class _Growing:
             return "", 0.0, False
 
         self.booster.eval_valid(keep)
-        if self.loss == "softmax":
+        if self.loss in ("softmax", *LOG_LINKED):
             return np.log(np.maximum(seen[0], 1e-30))
         return logit(seen[0]) if self.loss == "log" else seen[0]
 

@@ -23,7 +23,7 @@ _MOST_CURVES = 8
 
 def stability_sections(run: Run) -> list[Section]:
     return [
-        Section("Stability", [_folds_and_seeds(run), *_seeds(run), *_over_time(run), *_rank_ic(run)]),
+        Section("Stability", [*_folds_and_seeds(run), *_seeds(run), *_over_time(run), *_rank_ic(run)]),
         Section("Blend", list(_blend(run))),
     ]
 
@@ -36,7 +36,7 @@ def making_sections(run: Run) -> list[Section]:
     ]
 
 
-def _folds_and_seeds(run: Run) -> Figure:
+def _folds_and_seeds(run: Run) -> Iterator[Figure]:
     by_fit, series = run.validation.by_fit, []
     for model, values in by_fit.items():
         folds = np.arange(len(values))
@@ -44,8 +44,9 @@ def _folds_and_seeds(run: Run) -> Figure:
             Line(model, folds, values.mean(axis=1), width=1.2),
             Line(model, np.repeat(folds, values.shape[1]), values.ravel(), joined=False),
         ]
-    chart = charts.lines(series, "fold", run.info.metric_name)
-    return Figure("Folds × seeds", chart, "A dot for each fit, and a line through each model's mean.")
+    if series:
+        chart = charts.lines(series, "fold", run.info.metric_name)
+        yield Figure("Folds × seeds", chart, "A dot for each fit, and a line through each model's mean.")
 
 
 def _seeds(run: Run) -> Iterator[Figure]:

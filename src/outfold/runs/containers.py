@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from outfold.runs.parts import path_of
 
@@ -58,6 +59,12 @@ def _frame(columns: list[Any], index: pd.Index, names: pd.Index) -> pd.DataFrame
     return pd.DataFrame(series, pd.RangeIndex(len(index))).set_axis(index).set_axis(names, axis=1)
 
 
+def _pandas_array(content: bytes) -> Any:
+    """From a copy that Arrow owns: its threads abort an exiting process if they free a Python object."""
+    (copy := pa.BufferOutputStream()).write(content)
+    return pd.read_feather(pa.BufferReader(copy.getvalue()))["values"].array
+
+
 def _tensor(*parts: Any) -> Any:
     from outfold.models.nets.tensors import tensor_from
 
@@ -76,7 +83,7 @@ REBUILD: dict[str, Callable[..., Any]] = {
     "multi_index": pd.MultiIndex.from_arrays,
     "index": lambda values, name: pd.Index(values, values.dtype, name=name, tupleize_cols=False),
     "categorical": pd.Categorical.from_codes,
-    "pandas_array": lambda content: pd.read_feather(io.BytesIO(content))["values"].array,
+    "pandas_array": _pandas_array,
     "pandas_scalar": lambda values: values[0],
     "tensor": _tensor,
     "columns": lambda array, part, parts: np.hsplit(array, parts)[part],  # only an upgrade writes it

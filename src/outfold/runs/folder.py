@@ -22,6 +22,7 @@ _WRITTEN = (
     "oof.parquet",
     "seeds.json",
     "explain",
+    "backtest",
     "report.html",
     "model",
     "fold_models",

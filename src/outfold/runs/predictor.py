@@ -105,6 +105,8 @@ class Predictor:
             scored, is_empty = self.score(frame, in_sample, repairs, wanted), False
             notes |= dict.fromkeys(note for tail in self._tails for note in tail.notes(scored.table))
             ours: dict[str, Any] = self.task.output(scored.score, scored.prediction) | scored.marks
+            for name, bound in self.post_processing.calibrator.bounds(scored.score).items():
+                ours |= self.task.score_columns(name, bound)
             if len(index := scored.table.frame.index[scored.rows]) < len(shown):
                 ours = {name: pd.Series(pd.array(each), index) for name, each in ours.items()}
             keys = {name: shown[name] for name in schema.roles.keys if name in shown}

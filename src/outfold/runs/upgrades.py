@@ -120,6 +120,7 @@ UPGRADES: list[tuple[str, Change]] = [
     ("out_of_fold", rename("seed_votes", "seed_predictions")),
     ("predictions", rename("advice", "auxiliary")),
     ("trace", rename("held_output", "eval_output")),
+    ("truth", add("prices", None)),
     ("model.linear", add("own_scale_", None)),
     ("config.yaml", add("dataset.header", None)),
     ("config.yaml", add("dataset.timezone", None)),
@@ -127,6 +128,15 @@ UPGRADES: list[tuple[str, Change]] = [
     ("column", _split_kind),
     ("validation", _split_bounds),
     ("schema", _split_futures_roles),
+    ("roles", add("label", None)),
+    ("ensemble", add("tail", None)),
+    ("config.yaml", add("label", {})),
+    ("targets", add("loss_parameter", 0.0)),
+    ("task.regression", add("loss_parameter", 0.0)),
+    ("config.yaml", add("task.quantile", "auto")),
+    ("config.yaml", add("task.power", "auto")),
+    ("config.yaml", add("interval", None)),
+    ("out_of_fold", add("own_folds", {"dict": []})),
 ]
 
 

@@ -14,6 +14,7 @@ from outfold.metrics.bootstrap import why_no_interval
 from outfold.metrics.metric import Metric
 from outfold.runs.run import Run
 from outfold.studies.finding import find_runs, metric_for
+from outfold.studies.overfitting import overfit_probability
 from outfold.studies.paired import Difference, Entry, differences
 from outfold.studies.recording import ledger_of, without_plumbing
 
@@ -109,6 +110,7 @@ class Compared:
     comparison: Comparison
     settings: dict[str, list[Any]]  # each key that differs, with its value in each run
     tried: int  # runs and trials on these rows
+    overfit_probability: float | None  # of the best run, where all validated the same dated rows
 
 
 def compare(config: Mapping[str, Any]) -> Compared:
@@ -117,7 +119,12 @@ def compare(config: Mapping[str, Any]) -> Compared:
     runs = find_runs(config)
     comparison = compare_runs(runs, metric_for(runs, config), against)
     tried = ledger_of(config).count("runs", runs[0].info.rows_hash)
-    return Compared(comparison, differing_settings(runs), max(tried, len(runs)))
+    return Compared(
+        comparison,
+        differing_settings(runs),
+        max(tried, len(runs)),
+        overfit_probability(runs, comparison.metric),
+    )
 
 
 def differing_settings(runs: Sequence[Run]) -> dict[str, list[Any]]:

@@ -50,12 +50,8 @@ def differences(
     values = [other.measure(metric, truth) - baseline.measure(metric, truth) for other in others]
     if (count := len(np.unique(units))) < FEWEST_UNITS:
         return [Difference(value, None, None, "cannot tell") for value in values]
-    drawn = np.array(
-        [
-            [each.measure(metric, sample, rows) for each in (baseline, *others)]
-            for rows, sample in resamples(truth, units)
-        ]
-    )
+    measures = [metric.on_draws(truth, each.score, each.prediction) for each in (baseline, *others)]
+    drawn = np.array([[measure(*draw) for measure in measures] for draw in resamples(truth, units)])
     by_rows = np.nanvar(drawn[:, 1:] - drawn[:, :1], axis=0, ddof=1) * count / (count - 1)
     reach = stdtrit(count - 1, 1 - _FALSE_ALARMS / (2 * pairs))
     found = []

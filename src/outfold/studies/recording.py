@@ -6,8 +6,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from outfold.config.composing import Recipe
-from outfold.config.experiment import metric_spec
 from outfold.config.keys import flatten, key_of
 from outfold.config.objects import call
 from outfold.hashing.fingerprint import code_version, fingerprint
@@ -33,6 +34,19 @@ def record_try(config: Mapping[str, Any], rows: str) -> None:
     ledger_of(config).record("runs", rows, fingerprint(without_plumbing(config)))
 
 
+def tries_on(run: Run) -> int:
+    """How many runs and strategies have been tried on the run's prices, with its label or any other."""
+    ledger = ledger_of(run.config)
+    labels = {run.info.rows_hash, *ledger.entries("labels", _prices_hash(run))}
+    return sum(ledger.count(what, rows) for what in ("runs", "strategies") for rows in labels)
+
+
+def _prices_hash(run: Run) -> str:
+    prices = run.validation.oof.truth.prices
+    assert prices is not None
+    return fingerprint(np.sort(prices.price.astype(np.float32)))  # whatever the order of the rows
+
+
 def without_plumbing(config: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in config.items() if key not in PLUMBING}
 
@@ -52,6 +66,8 @@ def tracked_folder(recipe: Recipe, warn: Callable[[str], None]) -> Iterator[tupl
     def report(run: Run) -> None:
         tracker.log_fits(run)  # in another process, and for about as long as the drawing takes
         write_report(run)
+        if run.validation.oof.truth.prices is not None:
+            ledger_of(recipe.config).record("labels", _prices_hash(run), run.info.rows_hash)
 
     try:
         with claimed(recipe.folder, recipe.config["overwrite"]) as staging:
@@ -79,7 +95,7 @@ def run_info(
         overrides=[without_password(word) for word in recipe.overrides],
         sweep=recipe.sweep,
         task=task.name,
-        metric=metric_spec(recipe.config, task),
+        metric=metric.name if recipe.config["metric"] == "auto" else recipe.config["metric"],
         metric_name=metric.name,
         maximise=metric.maximise,
         data_hash=hashes[0],

@@ -28,6 +28,7 @@ from outfold.runs.predictor import last_time_of
 from outfold.runs.reload_check import ReloadCheck
 from outfold.runs.run import Run
 from outfold.runs.writing import write_run
+from outfold.splitters.combinatorial import Combinatorial
 from outfold.studies.audit.quick import quick_findings
 from outfold.studies.recording import record_try, run_info, shareable, tracked_folder
 
@@ -83,11 +84,11 @@ def validate(experiment: Experiment, runner: Runner, stopwatch: Stopwatch) -> tu
         validation, fold_models = cross_validate(experiment, runner)
     with stopwatch.stage("blend and score"):
         validation = with_details(validation, experiment.metric)
-    beside, notes = {}, []
+    beside, notes = _range_of_paths(experiment, runner), []
     if experiment.careful is not None:
         with stopwatch.stage("careful estimate"):
             careful = validate(experiment.careful, runner, Stopwatch())[0].metrics
-        beside = {
+        beside |= {
             f"{name}_careful{end}": careful[name + end]
             for end in ("", "_low", "_high")
             if name + end in careful
@@ -99,6 +100,16 @@ def validate(experiment: Experiment, runner: Runner, stopwatch: Stopwatch) -> tu
     return replace(
         validation, metrics=validation.metrics | beside, notes=(*notes, *validation.notes)
     ), fold_models
+
+
+def _range_of_paths(experiment: Experiment, runner: Runner) -> dict[str, float]:
+    """Of combinatorial folds, from the fits that the runner has just made."""
+    splitter, metric = experiment.splitter, experiment.metric
+    if not isinstance(splitter, Combinatorial):
+        return {}
+    alone = (replace(experiment, splitter=replace(splitter, path=path)) for path in splitter.paths)
+    values = sorted(metric.sign * cross_validate(each, runner)[0].metrics[metric.name] for each in alone)
+    return {f"{metric.name}_{end}_path": metric.sign * values[at] for end, at in (("worst", 0), ("best", -1))}
 
 
 def save_run(
@@ -131,7 +142,7 @@ def save_run(
         ),
         predictor_class(task)((saved_models,), validation.post_processing, last_time),
         (fold_models,) if experiment.refit else None,
-        table.column("id"),
+        table.frame,
     )
     _reload_check(recipe.config, experiment, runner).check_run(run, fold_models)
     return run

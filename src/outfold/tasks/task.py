@@ -12,6 +12,7 @@ from outfold.blending.decisions import Decision
 from outfold.blending.predictions import Objective, Predictions
 from outfold.data.constraints import SplitConstraints
 from outfold.data.table import Table, Targets
+from outfold.data.table_prices import prices_of
 from outfold.metrics.metric import Metric, Truth
 from outfold.metrics.selection import SPREAD, tied_times
 from outfold.models.model import Model
@@ -126,6 +127,7 @@ def truth_of(table: Table, target: np.ndarray, gain: np.ndarray | None = None) -
         time=table.codes("time"),
         series=table.codes("series"),
         gain=gain,
+        prices=prices_of(table) if target.ndim == 1 else None,  # a forecast is not traded
     )
 
 

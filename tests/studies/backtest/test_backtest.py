@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import outfold
+from outfold.commands.summary import print_leaderboard
 from outfold.datasets.stocks import simulate_stocks
 from outfold.metrics.performance import deflated_sharpe, sharpe_ratio
 from outfold.metrics.portfolio import Strategy, trade
@@ -129,6 +130,8 @@ def test_bad_input_is_refused_and_the_run_is_never_overwritten(run, table):
         outfold.backtest(run, output=run.folder)
     with pytest.raises(outfold.UserError, match="repeat"):
         outfold.backtest(run, pd.concat([table, table[table["date"] > CUT][:1]]))
+    with pytest.raises(outfold.UserError, match="input has one 'ticker'"):
+        outfold.backtest(run, table[table["ticker"] == "S0001"])
     with pytest.raises(outfold.UserError, match="0 or less"):
         outfold.backtest(run, table.assign(close=table["close"].mask(table["date"] == CUT, 0)))
 
@@ -150,12 +153,15 @@ def test_one_series_takes_the_sign_and_every_try_deflates(tmp_path):
     assert result.metrics["deflated_sharpe"] == deflated_sharpe(result.returns["net"].to_numpy(), 3)
 
 
-def test_compare_pairs_net_sharpe_and_says_whether_the_winner_is_overfitted(run, past, tmp_path):
-    blind = train_on(past, tmp_path / "blind", ignore=["sector", "signal"])
+def test_compare_and_the_leaderboard_say_whether_the_winner_is_overfitted(run, past, capsys):
+    sweep = run.folder.parents[1]
+    blind = train_on(past, sweep / "blind", "metric=net_sharpe", ignore=["sector", "signal"])
     compared = outfold.compare([run, blind])
     assert compared.comparison.standings[1].value == outfold.backtest(blind).metrics["net_sharpe"]
     assert compared.comparison.standings[1].difference.value < 0
     assert compared.overfit_probability < 0.5
+    print_leaderboard(sweep)
+    assert f"the winner is overfitted is {compared.overfit_probability:.0%}" in capsys.readouterr().out
 
 
 def test_a_run_without_prices_is_told_what_to_set(train, make_table):
@@ -163,6 +169,12 @@ def test_a_run_without_prices_is_told_what_to_set(train, make_table):
         train(make_table(100), "metric=net_sharpe")
     with pytest.raises(outfold.UserError, match="no prices to trade at"):
         outfold.backtest(train(make_table(100), "model=linear"))
+
+
+def test_classes_without_an_order_are_not_traded(train, make_table):
+    frame = make_table(200, "multiclass").assign(day=range(200), close=1.0)
+    with pytest.raises(outfold.UserError, match="which is a rise"):
+        outfold.backtest(train(frame, "features=raw", "splitter.folds=2", time="day", price="close"))
 
 
 def test_the_planted_sharpe_ratio_is_recovered(tmp_path):

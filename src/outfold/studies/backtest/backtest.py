@@ -30,6 +30,7 @@ from outfold.studies.backtest.signals import (
     run_prices,
 )
 from outfold.studies.recording import ledger_of, tries_on
+from outfold.tasks.classes import Binary
 
 PAGE = "backtest.html"
 
@@ -125,6 +126,8 @@ def _notes(run: Run, signals: Signals, strategy: Strategy, tries: int, out_of_fo
         yield "The label is the size of a move, not its direction, so this strategy trades on expected risk."
     if out_of_fold and not run.validation.oof.honest:
         yield "This run's folds train on later times, or ignore a dependence, so no trader had these scores."
+    if isinstance(task := run.validation.task, Binary) and isinstance(task.labels[1], str):
+        yield f"The class '{task.labels[1]}' counts as a rise. If it is none, train with dataset.positive."
     if not strategy.lag:
         yield "With lag=0, each trade is made at the very price that its score was made from. That flatters."
     if not prices.is_dated:

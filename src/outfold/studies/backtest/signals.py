@@ -19,6 +19,7 @@ from outfold.metrics.prices import Prices
 from outfold.runs.predictor import Notify
 from outfold.runs.run import Run
 from outfold.studies.training_table import training_table
+from outfold.tasks.classes import Multiclass
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ def run_prices(run: Run) -> Prices:
     """Those of the table that the run was trained on, which it keeps."""
     if run.info.task == "forecast":
         raise UserError(f"{run.folder} is a forecast. Train with experiment=stocks to get scores to trade.")
+    if isinstance(task := run.validation.task, Multiclass) and isinstance(task.labels[0], str):
+        raise UserError(
+            f"Classes such as '{task.labels[0]}' do not say which is a rise. Number them, from fall to rise."
+        )
     if (prices := run.validation.oof.truth.prices) is None:
         raise UserError(
             f"{run.folder} has no prices to trade at. Train it with dataset.time and dataset.price, which "
@@ -67,6 +72,10 @@ def later_signals(run: Run, source: Source, since: object, notify: Notify) -> Si
     if prices is None or not len(frame):
         raise UserError(f"The input has no prices in '{roles.price}'. Give rows to trade.")
     prices.check()
+    if prices.is_one_series and roles.label and roles.label.relative:
+        raise UserError(
+            f"This model ranks series against each other, and the input has one '{roles.series}'. Give more."
+        )
     asked, fair = _first_time(prices, since), prices.times.searchsorted(_labels_end(run, prices), "right")
     if fair == len(prices.times):
         raise UserError(

@@ -51,7 +51,7 @@ class Explainer:
     def is_exact(self, subject: Subject) -> bool:
         if self.method == "tree" and not subject.is_boosted:
             raise UserError(
-                f"method=tree explains LightGBM and XGBoost, not '{subject.name}'. "
+                f"method=tree explains LightGBM, XGBoost and CatBoost, not '{subject.name}'. "
                 "Name one with of=NAME, or use method=permutation."
             )
         return self.method != "permutation" and subject.is_boosted
@@ -61,21 +61,21 @@ class Explainer:
         rng, table = np.random.default_rng(self.seed), data.tables[0]
         targets, constraints = subject.task.targets(table), subject.task.constraints(table)
         usable, strata = targets.usable_rows, subject.task.strata(targets)
-        validated, fold_of = data.frame.index.get_indexer(oof.row[oof.validated]), oof.fold[oof.validated]
-        sample = self._sample(data.frame.index[validated], subject.of_fold(0), rng)
-        folds = np.unique(fold_of[sample]).tolist()
+        validated, fold_of = data.frame.index.get_indexer(oof.row[oof.validated]), subject.folds(oof)
+        sample = self._sample(data.frame.index[validated], subject.of_folds(fold_of[0]), rng)
+        folds = np.unique(fold_of[sample], axis=0)
         held, seen, compared = [], [], self.overfitting and len(sample) >= FEWEST_ROWS
         for done, fold in enumerate(folds):
             progress(done, len(folds))
-            own, valid = subject.of_fold(fold), validated[fold_of == fold]
-            rows = validated[sample[fold_of[sample] == fold]]
+            own, valid = subject.of_folds(fold), validated[(fold_of == fold).any(axis=1)]
+            rows = validated[sample[(fold_of[sample] == fold).all(axis=1)]]
             train = constraints.apart_from(np.setdiff1d(usable, valid), valid)
             trained_on = rng.choice(train, min(len(rows), len(train)) if compared else 0, replace=False)
             chosen = np.concatenate([rows, trained_on, self.background.choose(train, strata[train], rng)])
             features, count = own.features(data.tables, chosen), len(rows) + len(trained_on)
             background = _take(features, slice(count, None))
             both = self._values(own, data, chosen[:count], _take(features, slice(count)), background, rng)
-            both = replace(both, rows=both.rows.assign(fold=fold))
+            both = replace(both, rows=both.rows.assign(fold=fold[0]))
             held.append(both.take(slice(len(rows))))
             seen.append(both.take(slice(len(rows), None)))
         progress(len(folds), len(folds))

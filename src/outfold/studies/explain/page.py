@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from outfold.models.losses import LOG_LINKED
 from outfold.report import charts
 from outfold.report.charts import Line, Marker
 from outfold.report.page import Figure, Finding, Item, Listing, Section, cell, write_page
@@ -53,6 +54,8 @@ def units(explanation: Explanation) -> str:
     task, of = subject.task.name, f" of {subject.output_name}" * bool(subject.output_name)
     if task in _MARGINS:
         return (_MARGINS[task] if explanation.exact else "probability") + of
+    if explanation.exact and getattr(subject.task, "loss", None) in LOG_LINKED:
+        return "log of the target"
     if not explanation.exact or getattr(subject.task, "transform", None) == "none":
         return f"units{of or ' of the target'}"
     return f"log change{of}" if task == "forecast" else "units of the transformed target"

@@ -10,6 +10,7 @@ from outfold.blending.post_processing import PostProcessing
 from outfold.blending.predictions import Predictions
 from outfold.data.table import Features, Table
 from outfold.engine.ensemble import Ensemble, Member, average
+from outfold.engine.validation import OutOfFold
 from outfold.errors import UserError, nearest
 from outfold.runs.run import Run
 from outfold.studies.explain.credit import Sources, sources_of
@@ -52,8 +53,14 @@ class Subject:
         kept = tuple(replace(each, members=_with_only(each.members, wanted)) for each in ensembles)
         return cls(model, at, outputs[at], task, validation.post_processing, kept)
 
-    def of_fold(self, fold: int) -> Self:
-        only = tuple(replace(each, members=each.members[fold : fold + 1]) for each in self.ensembles)
+    def folds(self, oof: OutOfFold) -> np.ndarray:
+        """(validated rows, ensembles): the member of each that never saw the row."""
+        models = [next(iter((each.members or self.members)[0].models)) for each in self.ensembles]
+        return np.column_stack([oof.folds_of(model)[oof.validated] for model in models])
+
+    def of_folds(self, folds: np.ndarray) -> Self:
+        pairs = zip(self.ensembles, folds, strict=True)
+        only = tuple(replace(each, members=each.members[fold : fold + 1]) for each, fold in pairs)
         return replace(self, ensembles=only)
 
     @property
@@ -70,14 +77,8 @@ class Subject:
 
     def features(self, tables: Sequence[Table], rows: np.ndarray) -> list[Features]:
         """One entry for each member."""
-        found = []
-        for ensemble, table in zip(self.ensembles, map(self.task.visible, tables), strict=True):
-            for pipeline in (member.pipeline for member in ensemble.members):
-                alone = pipeline.row_wise
-                found.append(
-                    pipeline.transform(table.take(rows)) if alone else pipeline.transform(table).take(rows)
-                )
-        return found
+        by_ensemble = zip(self.ensembles, tables, strict=True)
+        return [each for ensemble, table in by_ensemble for each in ensemble.features(table, rows)]
 
     def sources(self, features: Sequence[Features]) -> list[Sources]:
         inputs = self.inputs

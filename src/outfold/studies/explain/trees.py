@@ -1,10 +1,11 @@
-"""Exact TreeSHAP, which both boosting libraries compute themselves."""
+"""Exact TreeSHAP, which the boosting libraries compute themselves."""
 
 import numpy as np
 
 from outfold.data.table import Features
 from outfold.forecast.arrays import SeriesArrays
 from outfold.forecast.models.long_format import LongFormat, shared_by_steps, stack
+from outfold.models.catboost import CatBoost
 from outfold.models.lightgbm import LightGBM
 from outfold.models.model import Model
 from outfold.models.xgboost import XGBoost, matrix_options
@@ -17,20 +18,22 @@ _NOT_PLAIN_TREES = {"linear_tree", "linear_trees", "booster"}
 
 def has_tree_values(model: Model) -> bool:
     inner = model.model if isinstance(model, LongFormat) else model
-    return isinstance(inner, LightGBM | XGBoost) and _NOT_PLAIN_TREES.isdisjoint(inner.extra)
+    return isinstance(inner, LightGBM | XGBoost | CatBoost) and _NOT_PLAIN_TREES.isdisjoint(inner.extra)
 
 
 def tree_values(model: Model, features: Features, output: int) -> Parts:
     if isinstance(model, LongFormat):
         return _of_forecast(model, features, output)
-    assert isinstance(model, LightGBM | XGBoost)
+    assert isinstance(model, LightGBM | XGBoost | CatBoost)
     link, shape = model.link_, (len(features), len(model.link_.offset), -1)
     parts = link.scale * _contributions(model, features).reshape(shape)[:, output].astype(np.float64)
     margin = link.scale * model.margin(features.values).reshape(shape)[:, output, 0].astype(np.float64)
     return parts[:, :-1], link.offset[output] + parts[:, -1], link.offset[output] + margin
 
 
-def _contributions(model: LightGBM | XGBoost, features: Features) -> np.ndarray:
+def _contributions(model: LightGBM | XGBoost | CatBoost, features: Features) -> np.ndarray:
+    if isinstance(model, CatBoost):
+        return model.contributions(features.values)
     if isinstance(model, LightGBM):
         import lightgbm
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from outfold.blending.predictions import Objective
-from outfold.engine.cross_validation import cross_validate, gather_out_of_fold
+from outfold.engine.cross_validation import cross_validated_value, gather_out_of_fold
 from outfold.engine.experiment import Experiment
 from outfold.engine.runner import Runner
 from outfold.metrics.metric import Metric
@@ -95,7 +95,7 @@ def values_by_fold(experiment: Experiment, runner: Runner) -> Iterator[tuple[flo
         )
         scored = fitted.apply(oof.predictions.take(oof.validated))
         yield metric.measure(oof.truth.take(oof.validated), *scored), False
-    yield cross_validate(experiment, runner)[0].metrics[metric.name], True
+    yield cross_validated_value(experiment, runner), True
 
 
 def best_of(trials: Sequence[Trial], metric: Metric) -> Trial | None:
