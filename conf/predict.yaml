@@ -4,6 +4,10 @@ run: null  # a run folder, or its model folder
 input: null  # columns are matched by name
 output: null  # ends in .csv or .parquet
 in_sample: false  # allow rows that are no later than the training rows
+members: false  # add each model's own score
+
+like: null  # a contest's sample submission, whose columns and rows the output takes
+cells: auto  # for like: labels or probabilities; auto follows the sample's cells and the run's metric
 
 # For forecasts. The input is the history of each series, and by default the origin is its last date.
 since: null  # the first origin of a backtest; each origin uses only the rows up to it

@@ -62,6 +62,11 @@ def _print_standings(comparison: Comparison) -> None:
     print(
         f"\n{'Higher' if metric.maximise else 'Lower'} wins. Paired on {comparison.rows:,} rows{drawn}.{many}"
     )
+    if (shared := comparison.shared) is not None:
+        span = "" if shared.first is None else f", from {shared.first} to {shared.last}"
+        print(
+            f"The runs' rows differ, so all figures are on the {shared.count:,} times that they share{span}."
+        )
     if comparison.why_no_interval is not None:
         print(comparison.why_no_interval)
     elif comparison.seed_spread is None:

@@ -8,15 +8,24 @@ from outfold.data.files import write_table
 from outfold.errors import UserError
 from outfold.forecast.request import ForecastRequest
 from outfold.runs.predictor import Predictor
+from outfold.studies.finding import run_of_model
+from outfold.studies.submission import check_layout, submission
 
 
 def main(words: list[str]) -> None:
     config = compose("predict", words).config
     run, source = required(config, "run", "DIR"), required(config, "input", "FILE")
     output = Path(required(config, "output", "scores.csv"))
-    if output.exists() and Path(source).exists() and output.samefile(source):
-        raise UserError(f"output={output} would overwrite the input. Choose another file.")
+    like, in_sample, members, cells = (config[key] for key in ("like", "in_sample", "members", "cells"))
+    for name, given in ("input", source), ("sample", like):
+        if given and output.exists() and Path(given).exists() and output.samefile(given):
+            raise UserError(f"output={output} would overwrite the {name}. Choose another file.")
+    check_layout(like is not None, cells, members)
     request = ForecastRequest(config["since"], config["every"], config["future"])
     predictor = Predictor.load(run, trusted(config))
-    write_table(predictor.predict_batches(source, config["in_sample"], note, request), output)
+    if like is None:
+        write_table(predictor.predict_batches(source, in_sample, note, request, members), output)
+    else:
+        whole = run_of_model(run, trusted(config))
+        write_table([submission(predictor, whole, source, like, cells, in_sample, note, request)], output)
     print(f"wrote {output}")

@@ -32,6 +32,9 @@ class Recipe:
     overrides: tuple[str, ...]
     sweep: str | None = None  # the name of the sweep that this is a job of
     swept: tuple[str, ...] = ()  # the keys that vary in it
+    repeats: dict[str, Any] | None = (
+        None  # the `folder` of the run whose cuts to keep, and the `trust` for it
+    )
 
     @classmethod
     def of(cls, config: DictConfig, folder: str, overrides: Sequence[str]) -> Self:
@@ -40,7 +43,8 @@ class Recipe:
             resolved = OmegaConf.to_container(job, resolve=True)
         except OmegaConfBaseException as error:
             raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
-        return cls(cast(dict[str, Any], resolved), Path(folder), tuple(overrides))
+        plain = cast(dict[str, Any], resolved)
+        return cls(plain, Path(folder), tuple(overrides), repeats=plain.pop("from", None))
 
 
 def compose(command: str, words: Sequence[str]) -> Recipe:
@@ -52,9 +56,29 @@ def compose(command: str, words: Sequence[str]) -> Recipe:
 
 
 def with_default_experiment(command: str, overrides: list[str]) -> list[str]:
-    """With no table and no experiment named, a command that trains shows the market recipe."""
+    """A command that trains starts from the run that `from` names. With no run, table or experiment
+    named, it shows the market recipe."""
+    overrides = [word for word in overrides if word != "from=null"]
+    if any(key_of(word) == "from" for word in overrides):
+        if command != "train":
+            raise UserError(f"from is a key of train, not of {command}.")
+        return _repeating(overrides)
     named = any(key_of(word) in ("dataset", "experiment") for word in overrides)
     return overrides if named or not _trains(command) else ["experiment=market", *overrides]
+
+
+def _repeating(overrides: list[str]) -> list[str]:
+    from outfold.config.repeating import repeating  # it reads runs, which other commands need not import
+
+    keys, names = set(map(key_of, overrides)), loader().list_groups("")
+    experiment = [word for word in overrides if key_of(word) == "experiment"]
+    try:
+        found = loader().compute_defaults_list("train", experiment, RunMode.MULTIRUN).overrides
+    except HydraException as error:
+        raise explained(error, "train", experiment) from error
+    defaults = cast(dict[str, Any], load("train", [], RunMode.RUN))
+    groups = {name: name in keys or name in found.override_choices for name in names if name in defaults}
+    return repeating(overrides, defaults, groups)
 
 
 def load(command: str, overrides: list[str], mode: RunMode) -> DictConfig:

@@ -13,7 +13,10 @@ from outfold.config.keys import key_of
 from outfold.errors import UserError
 from outfold.tracking.tracker import without_password
 
-_PATHS = ("dataset.path", "run", "input", "output", "future", "hydra.run.dir", "hydra.sweep.dir", "cache.dir")
+_PATHS = (
+    *("dataset.path", "from", "run", "input", "like", "future"),
+    *("output", "page", "hydra.run.dir", "hydra.sweep.dir", "cache.dir"),
+)
 # Keys whose values are names, however much they look like numbers: 2024_01_15, 1e3, true.
 _NAMES = re.compile(
     r"name|runs?|ledger|of|portfolio|accept|tracking\.experiment|weights\.like|dataset\.(?:target|group|time|slice"
@@ -44,9 +47,13 @@ def _spell(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{','.join(map(_spell, value))}]"
     if isinstance(value, str | os.PathLike):
-        # OmegaConf would read ${ as a reference, and halves the backslashes before it.
-        return _quoted(re.sub(r"(\\*)\$\{", r"\1\1\\${", str(value)))
+        return _quoted(escaped(str(value)))
     return "null" if value is None else str(value)
+
+
+def escaped(text: str) -> str:
+    """OmegaConf would read ${ as a reference, and halves the backslashes before it."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
 
 
 def _quoted(text: str) -> str:

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from outfold.data.table import Features, Targets
 from outfold.engine.cache import Cache
+from outfold.engine.excerpt import Excerpt
 from outfold.errors import UserError
 from outfold.features.pipeline import Pipeline
 from outfold.models.model import FoldData, Model, Trace
@@ -62,7 +63,7 @@ class Fit:
 def run_batch(
     dataset: Dataset, batch: JobBatch, cache: Cache, threads: int, wait: bool = True
 ) -> list[Fit] | None:
-    """A fit for each order. Without `wait`, gives None if another run is at work on the same batch."""
+    """A fit for each job, on the fold's `Excerpt`. Without `wait`, None if another run has the batch."""
     threads = int(np.clip(len(batch.fold.train) // _ROWS_A_THREAD, 1, threads))
     with cache.claim(f"{batch.key}-{batch.family}", wait) as claimed, threadpool_limits(threads):
         if not claimed:
@@ -70,7 +71,10 @@ def run_batch(
         fits, prepared = [], None
         for job in batch.jobs:
             if (fit := cached_fit(cache, job.key)) is None:
-                prepared = prepared or _prepare(dataset, batch, cache, threads)
+                if prepared is None:
+                    excerpt = Excerpt.for_fold(dataset, batch.fold)
+                    batch = replace(batch, fold=excerpt.fold(batch.fold))
+                    prepared = _prepare(excerpt.dataset(dataset), batch, cache, threads)
                 fit = _fit(job, batch, *prepared)
                 with _refusing_unpicklable(f"model.{job.name}"):
                     cache.put(job.key, fit)

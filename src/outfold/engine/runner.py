@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 from outfold.engine.cache import Cache
+from outfold.engine.excerpt import Excerpt
 from outfold.engine.jobs import Fit, FitJob, FitName, JobBatch, cached_fit
 from outfold.hashing.fingerprint import fingerprint
 from outfold.models.model import Model
@@ -49,36 +50,41 @@ class Runner:
         """`rounds` is for folds that hold no rows back to stop on."""
         keys: dict[FitName, str] = {}
         found: dict[str, Fit | None] = {}
+        excerpts: dict[str, Excerpt] = {}  # by the key of each fit
         batches = []
         for number, fold in enumerate(folds):
-            fold_key, missing = f"features-{fingerprint(dataset.cache_key, fold)}", defaultdict(list)
+            excerpt = Excerpt.for_fold(dataset, fold)
+            fold_key, missing = f"features-{excerpt.key(dataset, fold)}", defaultdict(list)
             for name, model in models.items():
                 fixed = (rounds or {}).get(name, ())
                 for seed in seeds if model.seeded else seeds[:1]:
                     key = f"fit-{fingerprint(fold_key, model, fixed, seed if model.seeded else None)}"
-                    keys[FitName(number, name, seed)] = key
+                    keys[FitName(number, name, seed)], excerpts[key] = key, excerpt
                     if key not in found and found.setdefault(key, self._known(key)) is None:
                         missing[model.family or name].append(FitJob(key, name, model, seed, fixed))
             batches += [JobBatch(fold_key, family, fold, tuple(jobs)) for family, jobs in missing.items()]
-        checked: set[str] = set()
+        unchecked = set(models)
+
+        def check_if_first(name: str, key: str, fit: Fit | None) -> None:
+            if self.check_first_fit is not None and fit is not None and name in unchecked:
+                self.check_first_fit(name, _for_table(fit, excerpts[key]))
+                unchecked.remove(name)
+
         for fit_name, key in keys.items():
-            self._check_if_first(fit_name.model, found[key], checked)
-        found |= self._train(dataset, batches, checked)
+            check_if_first(fit_name.model, key, found[key])
+        found |= self._train(dataset, batches, check_if_first)
         fits = {name: fit for name, key in keys.items() if (fit := found[key]) is not None}
         if not found.keys() <= self._latest.keys():
             self._latest.clear()
             self._latest.update({keys[name]: fit for name, fit in fits.items()})
-        return fits
+        return {name: _for_table(fit, excerpts[keys[name]]) for name, fit in fits.items()}
 
     def _known(self, key: str) -> Fit | None:
         return replace(self._latest[key], reused=True) if key in self._latest else cached_fit(self.cache, key)
 
-    def _check_if_first(self, name: str, fit: Fit | None, checked: set[str]) -> None:
-        if self.check_first_fit is not None and fit is not None and name not in checked:
-            self.check_first_fit(name, fit)
-            checked.add(name)
-
-    def _train(self, dataset: Dataset, batches: list[JobBatch], checked: set[str]) -> dict[str, Fit]:
+    def _train(
+        self, dataset: Dataset, batches: list[JobBatch], on_fit: Callable[[str, str, Fit], None]
+    ) -> dict[str, Fit]:
         if not batches:
             return {}
         # One family at a time, networks first: neighbours in the queue then make different folds'
@@ -94,11 +100,18 @@ class Runner:
         for batch, fits in self.engine.run(dataset, batches, self.cache):
             for job, fit in zip(batch.jobs, fits, strict=True):
                 trained[job.key] = fit
-                self._check_if_first(job.name, fit, checked)
+                on_fit(job.name, job.key, fit)
             report(len(trained), total)
         with suppress(OSError):
             self.cache.trim()
         return trained
+
+
+def _for_table(fit: Fit, excerpt: Excerpt) -> Fit:
+    """A fit is made and cached in its excerpt's positions and codes, which other tables may share."""
+    return replace(
+        fit, pipeline=excerpt.pipeline_for_table(fit.pipeline), model=excerpt.model_for_table(fit.model)
+    )
 
 
 def _users_models_first(batches: list[JobBatch]) -> list[JobBatch]:

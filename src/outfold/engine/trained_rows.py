@@ -94,6 +94,7 @@ class TrainingRecord:
     # With a holdout, the positions in the file of the rows that the run had, and of those that it set aside.
     kept: np.ndarray | None
     held: np.ndarray | None
+    cuts: tuple[str | float, ...] = ()  # the first time of each forward fold, for `from=` to keep
 
     @classmethod
     def of(cls, table: Table, targets: Targets, dependence: Dependence, held: np.ndarray) -> Self:

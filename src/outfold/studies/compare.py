@@ -16,6 +16,7 @@ from outfold.runs.run import Run
 from outfold.studies.finding import find_runs, metric_for
 from outfold.studies.paired import Difference, Entry, differences
 from outfold.studies.recording import ledger_of, without_plumbing
+from outfold.studies.shared_rows import SharedTimes, shared_rows
 
 Against = Literal["first", "best"]
 
@@ -36,26 +37,32 @@ class Comparison:
     units: int  # rows, groups or blocks of time that the bootstrap drew
     seed_spread: float | None  # of the metric between single seeds, if some run has several
     why_no_interval: str | None
+    shared: SharedTimes | None  # if the runs validated different times; all figures are then on these
 
 
 def compare_runs(runs: Sequence[Run], metric: Metric, against: Against = "first") -> Comparison:
-    require_same_rows(runs)
+    paired, shared = shared_rows(runs)
     oofs = [run.validation.oof for run in runs]
-    truth = oofs[0].truth.take(oofs[0].validated)
+    in_oof = [oof.validated[rows] for oof, rows in zip(oofs, paired, strict=True)]
+    truth = oofs[0].truth.take(in_oof[0])
     metric.check(truth)
     # If any run knows that rows belong together, they do.
-    units = min((oof.units for oof in oofs), key=lambda each: len(np.unique(each)))
+    units = min(
+        (oof.constraints.take(rows).units(len(rows)) for oof, rows in zip(oofs, in_oof, strict=True)),
+        key=lambda each: len(np.unique(each)),
+    )
     variances = [_variance_between_seeds(run, metric) for run in runs]
     pooled = float(np.mean(known)) if (known := [each for each in variances if each]) else 0.0
     entries = [
         Entry(
-            run.validation.score,
-            run.validation.prediction,
-            oof.fold[oof.validated],
-            pooled if variance is None else variance / len(oof.seeds),
+            run.validation.score[rows],
+            run.validation.prediction[rows],
+            oof.fold[oof.validated[rows]],
+            # It was measured on all the run's rows, and is larger on fewer.
+            (pooled if variance is None else variance / len(oof.seeds)) * len(oof.validated) / len(rows),
             len(oof.seeds),
         )
-        for run, oof, variance in zip(runs, oofs, variances, strict=True)
+        for run, oof, rows, variance in zip(runs, oofs, paired, variances, strict=True)
     ]
     values = [entry.measure(metric, truth) for entry in entries]
     # A baseline that is picked for its score could have been any of the runs, so every pair counts.
@@ -71,29 +78,8 @@ def compare_runs(runs: Sequence[Run], metric: Metric, against: Against = "first"
         len(np.unique(units)),
         pooled**0.5 or None,
         why_no_interval(units),
+        shared,
     )
-
-
-def require_same_rows(runs: Sequence[Run]) -> None:
-    first, *others = runs
-    if not others:
-        raise UserError(f"{first.folder} is the only run. Give two or more, as in runs=[DIR,DIR].")
-    for other in others:
-        if other.info.rows_hash != first.info.rows_hash or other.info.task != first.info.task:
-            raise UserError(
-                f"{first.folder} and {other.folder} were trained on different rows or targets, so they "
-                "cannot be paired. Train both on one table, with the same dataset.target and dataset.holdout."
-            )
-        ours, theirs = _validated_rows(first), _validated_rows(other)
-        if not np.array_equal(ours, theirs):
-            raise UserError(
-                f"{first.folder} and {other.folder} validated different rows ({len(ours):,} and "
-                f"{len(theirs):,}), so they cannot be paired. Train both with the same splitter and roles."
-            )
-
-
-def _validated_rows(run: Run) -> np.ndarray:
-    return run.validation.oof.row[run.validation.oof.validated]
 
 
 def _variance_between_seeds(run: Run, metric: Metric) -> float | None:

@@ -62,7 +62,9 @@ def differences(
     for other, value, variance in zip(others, values, by_rows, strict=True):
         variance = max(variance, _by_folds(baseline, other, metric, truth))
         margin = float(reach * np.sqrt(variance + _by_seeds(baseline, other, variance)))
-        found.append(Difference(value, value - margin, value + margin, _verdict(metric.sign * value, margin)))
+        found.append(
+            Difference(value, value - margin, value + margin, verdict_of(metric.sign * value, margin))
+        )
     return found
 
 
@@ -88,5 +90,5 @@ def _by_seeds(baseline: Entry, other: Entry, seen: float) -> float:
     return max(baseline.seed_variance + other.seed_variance, floor)
 
 
-def _verdict(gain: float, margin: float) -> Verdict:
+def verdict_of(gain: float, margin: float) -> Verdict:
     return "better" if gain > margin else "worse" if gain < -margin else "cannot tell"

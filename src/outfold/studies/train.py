@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from outfold.config.composing import Recipe
 from outfold.config.dataset import load_dataset
 from outfold.config.experiment import build_experiment, build_runner
 from outfold.config.objects import resolve_target
+from outfold.data.ranges import ColumnRanges
 from outfold.engine.cross_validation import cross_validate, refit
 from outfold.engine.ensemble import Ensemble
 from outfold.engine.experiment import Experiment
@@ -23,13 +25,17 @@ from outfold.engine.validation import FitRecord, Validation
 from outfold.features.pipeline import Pipeline
 from outfold.features.sklearn import SklearnStep
 from outfold.forecast.predictor import predictor_class
+from outfold.models.probe import probe_of
 from outfold.runs import storage
 from outfold.runs.predictor import last_time_of
 from outfold.runs.reload_check import ReloadCheck
 from outfold.runs.run import Run
 from outfold.runs.writing import write_run
+from outfold.splitters.walk_forward import WalkForward
 from outfold.studies.audit.quick import quick_findings
+from outfold.studies.kept_cuts import with_kept_cuts
 from outfold.studies.recording import record_try, run_info, shareable, tracked_folder
+from outfold.tasks.dataset import Dataset
 
 
 @dataclass
@@ -50,16 +56,17 @@ def train(
     frame: pd.DataFrame | None = None,
 ) -> Run:
     """`warn` is told of likely leaks before the fits start. A `frame` stands in for the file."""
-    config, stopwatch = recipe.config, Stopwatch()
+    stopwatch = Stopwatch()
     with tracked_folder(recipe, warn) as (staging, start_tracking, report):
         with stopwatch.stage("read and check"):
-            runner = build_runner(config, progress)
-            experiment = with_findings(build_experiment(config, load_dataset(config, frame)), warn)
+            runner = build_runner(recipe.config, progress)
+            recipe, dataset = with_kept_cuts(recipe, load_dataset(recipe.config, frame))
+            experiment = with_findings(build_experiment(recipe.config, dataset), warn)
         start_tracking(recipe)
-        runner = checking_first_fits(runner, config, experiment)
-        validation, fold_models = validate(experiment, runner, stopwatch)
-        report(save_run(staging, recipe, experiment, runner, validation, fold_models, stopwatch))
-    record_try(config, experiment.dataset.rows_hash)
+        check = reload_check(recipe.config, experiment, runner)
+        validation, fold_models = validate(experiment, check.checking_runner, stopwatch)
+        report(save_run(staging, recipe, experiment, check, validation, fold_models, stopwatch))
+    record_try(recipe.config, experiment.dataset.rows_hash)
     return Run.open(recipe.folder, storage.TRUST_ALL)
 
 
@@ -71,9 +78,8 @@ def with_findings(experiment: Experiment, warn: Callable[[str], None]) -> Experi
     return replace(experiment, notes=(*experiment.notes, *findings))
 
 
-def checking_first_fits(runner: Runner, config: Mapping[str, Any], experiment: Experiment) -> Runner:
-    """The runner, made to refuse a model or a step that cannot be saved as soon as it is first fitted."""
-    return replace(runner, check_first_fit=_reload_check(config, experiment, runner).check_first_fit)
+def reload_check(config: Mapping[str, Any], experiment: Experiment, runner: Runner) -> ReloadCheck:
+    return ReloadCheck(experiment.dataset, runner, partial(_step_names, config))
 
 
 def validate(experiment: Experiment, runner: Runner, stopwatch: Stopwatch) -> tuple[Validation, Ensemble]:
@@ -105,7 +111,7 @@ def save_run(
     folder: Path,
     recipe: Recipe,
     experiment: Experiment,
-    runner: Runner,
+    check: ReloadCheck,
     validation: Validation,
     fold_models: Ensemble,
     stopwatch: Stopwatch,
@@ -114,7 +120,7 @@ def save_run(
     dataset, saved_models, refits = experiment.dataset, fold_models, tuple[FitRecord, ...]()
     if experiment.refit:
         with stopwatch.stage("refit"):
-            saved_models, refits = refit(experiment, runner, validation)
+            saved_models, refits = refit(experiment, check.checking_runner, validation)
     task, table, fits = dataset.task, dataset.table, (*validation.fits, *refits)
     hashes, notes = (dataset.data_hash, dataset.rows_hash), [*experiment.notes, *validation.notes]
     last_time, reused = (
@@ -126,19 +132,31 @@ def save_run(
         run_info(recipe, task, experiment.metric, hashes, notes, stopwatch.seconds),
         shareable(recipe.config),
         validation.metrics | {"fits_trained": len(fits) - reused, "fits_reused": reused},
-        replace(
-            validation, record=TrainingRecord.of(table, dataset.targets, dataset.dependence, dataset.holdout)
+        replace(validation, record=_training_record(experiment)),
+        predictor_class(task)(
+            (saved_models,), validation.post_processing, last_time, _ranges(dataset, saved_models)
         ),
-        predictor_class(task)((saved_models,), validation.post_processing, last_time),
         (fold_models,) if experiment.refit else None,
         table.column("id"),
     )
-    _reload_check(recipe.config, experiment, runner).check_run(run, fold_models)
+    check.check_run(run, fold_models)
     return run
 
 
-def _reload_check(config: Mapping[str, Any], experiment: Experiment, runner: Runner) -> ReloadCheck:
-    return ReloadCheck(experiment.dataset, runner, _step_names(config, experiment.dataset.pipeline))
+def _ranges(dataset: Dataset, models: Ensemble) -> ColumnRanges | None:
+    """Only a column that reaches the models has a range to keep to: not a price that became a return."""
+    if dataset.targets.task == "forecast":  # series are expected to move on
+        return None
+    given = (probe_of(seeds[0]).features.names for each in models.members for seeds in each.models.values())
+    return ColumnRanges.of(dataset.table, dataset.schema.dates, {name for names in given for name in names})
+
+
+def _training_record(experiment: Experiment) -> TrainingRecord:
+    dataset, splitter = experiment.dataset, experiment.splitter
+    record = TrainingRecord.of(dataset.table, dataset.targets, dataset.dependence, dataset.holdout)
+    if isinstance(splitter, WalkForward) and dataset.table.roles.time is not None:
+        return replace(record, cuts=splitter.block_starts(dataset))
+    return record
 
 
 def _step_names(config: Mapping[str, Any], pipeline: Pipeline) -> list[str]:
