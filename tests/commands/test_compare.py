@@ -82,8 +82,14 @@ def test_mistakes_are_named(cli, runs):
     assert not Path("outputs").exists()
 
 
-def test_runs_that_validate_other_periods_are_not_paired(cli, make_table, train):
+def test_dated_runs_are_paired_on_the_dates_that_they_share(cli, make_table, train):
     frame = make_table().assign(day=range(400))
-    for name, start in (("early", 0.4), ("late", 0.6)):
-        train(frame, "model=linear", f"splitter.start={start}", f"hydra.run.dir={name}", time="day")
-    assert "validated different rows" in cli("compare", "runs=[early,late]", code=1)
+    quick = {"time": "day", "horizon": 0}
+    early = train(frame[:350], "model=linear", "hydra.run.dir=early", **quick)
+    late = train(frame, "model=linear", "splitter.start=0.6", "hydra.run.dir=late", **quick)
+    assert "the 110 times that they share" in cli("compare", "runs=[early,late]")
+    for run, found in zip((early, late), figures(cli, "runs=[early,late]"), strict=True):
+        shared = run.oof[run.oof["row"].between(240, 349)]
+        assert found["mcc"] == pytest.approx(matthews_corrcoef(shared["y"], shared["prediction"]))
+    train(frame.assign(y=1 - frame["y"]), "model=linear", "hydra.run.dir=other", **quick)
+    assert "different rows or targets" in cli("compare", "runs=[early,other]", code=1)
