@@ -16,6 +16,7 @@ from outfold.runs.run import Run
 from outfold.studies.periods import Periods, change_between
 
 _MOST_LINES = 5
+_THIN_PERIOD = 0.25  # of the usual number of rows
 _CLEAR_SHIFT, _CLEAR_RISE = 0.5, 0.1  # in standard deviations, and as a share of the rows
 
 
@@ -24,13 +25,13 @@ def write_periods(
 ) -> None:
     """`table` names the rows that were scored, `metrics` are those of them all, and `notes` what was said."""
     name, predictor, figures = run.info.metric_name, run.predictor, periods.figures
-    target = ", ".join(predictor.schema.roles.target)
+    target = ", ".join(f"'{each}'" for each in predictor.schema.roles.target)
     trained_on = Path(run.config["dataset"]["path"] or "").name or "a table"
     until = (
         "" if predictor.last_time is None else f" up to {str(predictor.last_time).removesuffix(' 00:00:00')}"
     )
     subtitle = (
-        f"The model in {run.folder} was trained on {trained_on}{until}. "
+        f"The model in the folder '{run.folder}' was trained on {trained_on}{until}. "
         f"Here it scores {metrics['rows']:,} rows, "
         f"from {cell(figures['first'].min())} to {cell(figures['last'].max())}. "
         f"{'Higher' if run.info.maximise else 'Lower'} {name} is better."
@@ -38,7 +39,7 @@ def write_periods(
     headline: list[Item] = [
         *_stats(run, metrics, periods),
         _against_claim(run, metrics),
-        *trend_findings(name, periods),
+        *_trend_findings(name, periods),
         *_drift_findings(periods),
         *map(Finding, notes),
     ]
@@ -54,7 +55,7 @@ def write_periods(
     write_page(path, f"Predicting {target} in {table}, by {periods.by}", sections, subtitle)
 
 
-def trend_findings(name: str, periods: Periods) -> Iterator[Finding]:
+def _trend_findings(name: str, periods: Periods) -> Iterator[Finding]:
     """Whether the metric has decayed, if there are two periods to tell by."""
     if not periods.halves:
         return
@@ -130,13 +131,16 @@ def _reference(periods: Periods) -> str:
 
 def _decay(run: Run, periods: Periods) -> Figure:
     name, figures = run.info.metric_name, periods.figures
+    # A period that the rows barely reach into would be the noisiest point, and set the scale.
+    figures = figures[figures["rows"] >= _THIN_PERIOD * figures["rows"].median()]
     low, high = figures.get(f"{name}_low"), figures.get(f"{name}_high")
     line = Line("", figures["first"], figures[name], low, high, dots=len(figures) <= 60)
     chart = charts.lines([line], f"first date of each {periods.by}", name, [Marker("claimed", y=run.value)])
-    band = (
-        "" if low is None else f"The band is a 95% interval, where a {periods.by} has enough dates for one. "
-    )
-    return Figure(f"{name} by {periods.by}", chart, f"{band}The dashed line is what training claimed.")
+    band = f"The band is a 95% interval, where a {periods.by} has enough dates for one."
+    if low is None:
+        band = f"No {periods.by} has enough dates for an interval, so expect each to vary by chance."
+    thin = f" Any {periods.by} with few rows is only in the table." * (len(figures) < len(periods.figures))
+    return Figure(f"{name} by {periods.by}", chart, f"The dashed line is what training claimed. {band}{thin}")
 
 
 def _drift(periods: Periods) -> Iterator[Item]:

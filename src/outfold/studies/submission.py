@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 
-from outfold.data.files import find_column, read_table
+from outfold.data.files import ReadOptions, find_column, read_table
 from outfold.data.schema import Schema, Source, fold_case
 from outfold.errors import UserError, nearest
 from outfold.forecast.request import ForecastRequest
@@ -56,7 +56,10 @@ def submission(
     if blank := int(output["prediction"].isna().sum()):
         raise UserError(f"{blank:,} of the sample's rows get no score: they are empty, or before `since`.")
     if len(answers) == 1:
-        return sample.assign(**{answers[0]: _answer(task, run, output, sample[answers[0]], cells, notify)})
+        name = answers[0]
+        typed = read_table(like, ReadOptions(header=True), skip=list(sample.drop(columns=name))).frame[name]
+        example = typed if typed.dtype.kind in "iuf" else sample[name]  # words keep their spelling
+        return sample.assign(**{name: _answer(task, run, output, example, cells, notify)})
     if cells == "labels":
         raise UserError("The sample has a column for each class, so it takes probabilities. Unset cells.")
     return sample.assign(**dict(zip(answers, _probabilities(task, output), strict=True)))
@@ -137,8 +140,8 @@ def _only_counts(ids: pd.DataFrame, rows: int) -> bool:
 
 
 def _as_text(column: pd.Series) -> pd.Series:
-    """One spelling for the 7 of a CSV file, and the 7 or 7.0 of a typed one."""
-    return column.convert_dtypes().astype(str).str.strip()
+    """One spelling for 7 and 7.0, be they text or numbers. 007 is another id."""
+    return column.convert_dtypes().astype(str).str.strip().str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
 
 
 def _probabilities(task: Task, output: pd.DataFrame) -> list[pd.Series]:
@@ -159,7 +162,7 @@ def _answer(
         return output["prediction"]
     name, written = example.name, example.dropna().drop_duplicates()
     numbers = pd.to_numeric(written.astype(str), errors="coerce")
-    spellings = dict(zip(map(fold_case, numbers.astype(object).fillna(written)), written, strict=True))
+    spellings = {fold_case(cell): cell for cell in written}
     labels = [fold_case(label) for label in task.labels]
     are_labels = spellings.keys() <= set(labels)
     if cells == "auto":
