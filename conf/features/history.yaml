@@ -17,8 +17,12 @@ history:
     span: log(high / low)
     traded: log(volume)
     surge: traded - mean(traded, 60)
-    weekly_surge: mean(demean(surge), 5)
-    weekly_shock: demean(log(mean(abs(move), 5) / mean(abs(move), 60)))
+    overnight: move - log(close / open)
+    # News shows as a wide range, heavy trading and a jump at the open, in one series and not the others.
+    jump: log(1 + abs(demean(overnight)) / mean(span, 60))
+    news: clip(demean(log(span) - mean(log(span), 60)) + demean(surge) + 2 * jump - 1.2, 0, 3)
+    report: lag(news, 25) * (lag(news, 25) >= max(news, 51))  # 25 times ago, if it was the largest around then
+    report_week: mean(sum(report, 5), 3)
   # Each is made where the table has its columns; those with demean, rank or market need a dataset.series.
   # null drops one. They were chosen out of fold on daily S&P 500 prices from 2013 to June 2016.
   prices:
@@ -27,7 +31,7 @@ history:
     return_20: log(price / lag(price, 20))
     return_60: log(price / lag(price, 60))
     return_250: log(price / lag(price, 250))
-    gap: move - log(close / open)
+    gap: overnight
     close_in_range: log(close / low) / span
     below_high_20: log(price / max(price, 20))
     below_high_250: log(price / max(price, 250))
@@ -46,18 +50,19 @@ history:
     relative_volatility_20: demean(volatility_20)
     relative_size_60: demean(size_60)
     relative_size_250: demean(log(mean(abs(move), 250)))
-    relative_range_5: demean(range_5)
-    relative_range_20: demean(log(mean(span, 20)))
-    relative_range_60: demean(log(mean(span, 60)))
+    relative_range_10: demean(mean(log(span), 10))
+    relative_range_40: demean(mean(log(span), 40))
     relative_range_120: demean(log(mean(span, 120)))
     relative_gap_120: demean(log(mean(abs(gap), 120)))
-    rank_liquidity: rank(mean(traded + log(price), 20))
-    # Reports come back each quarter and each year. These are the coming week, so many times ago.
-    surge_quarter_ago: lag(weekly_surge, 57)
-    surge_half_year_ago: lag(weekly_surge, 120)
-    surge_year_ago: lag(weekly_surge, 246)
-    shock_year_ago: lag(weekly_shock, 246)
-    peak_surge_40: max(demean(surge), 40)
+    relative_liquidity: demean(mean(traded + log(price), 20))
+    usual_size_rank: mean(rank(abs(return_5)), 250)
+    news_5: max(news, 5)
+    news_45: max(news, 45)
+    # Reports come back every 63 trading days. These look at the coming week, so many quarters ago.
+    report_quarter_ago: lag(report_week, 31)
+    report_year_ago: lag(report_week, 220)
+    report_due: report_quarter_ago + lag(report_week, 94) + lag(report_week, 157) + 2 * report_year_ago
+    shock_year_ago: lag(demean(log(mean(abs(move), 5) / mean(abs(move), 60))), 246)
 
 # Each of these is tried on each other column x, and kept where it helps on later training rows.
 changes:

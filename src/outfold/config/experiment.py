@@ -12,12 +12,12 @@ from outfold.config.adapters import build_model, build_splitter, build_step
 from outfold.config.composing import compose
 from outfold.config.objects import build, call, entries_of
 from outfold.data.roles import Roles
-from outfold.data.table import Table
 from outfold.engine.cache import Cache
 from outfold.engine.experiment import Experiment
 from outfold.engine.notes import experiment_notes
 from outfold.engine.runner import Progress, Runner
 from outfold.errors import UserError
+from outfold.features.history.window import Window
 from outfold.features.pipeline import Pipeline
 from outfold.features.sklearn import SklearnStep
 from outfold.metrics.catalogue import find_metric
@@ -39,7 +39,7 @@ def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
     splitter = _splitter(config["splitter"], table.roles)
     # A splitter that the user names is obeyed, so only the default one is held to what was found.
     constraints = dependence.careful if isinstance(splitter, AutoSplitter) else dependence.stated
-    pipeline, weighting = _pipeline(config["features"], table), build(config["weights"], "weights")
+    pipeline, weighting = _pipeline(config["features"], dataset), build(config["weights"], "weights")
     dated = constraints.time is not None
     experiment = Experiment(
         replace(dataset, constraints=constraints, pipeline=pipeline, weighting=weighting),
@@ -111,9 +111,12 @@ def _splitter(node: Mapping[str, Any], roles: Roles) -> Splitter | AutoSplitter:
     return FoldColumn() if isinstance(splitter, AutoSplitter) and roles.fold is not None else splitter
 
 
-def _pipeline(group: Mapping[str, Any] | None, table: Table) -> Pipeline:
+def _pipeline(group: Mapping[str, Any] | None, dataset: Dataset) -> Pipeline:
     steps = [build_step(node, f"features.{name}") for name, node in entries_of(group, "features").items()]
-    return Pipeline(tuple(step for step in steps if step.applies_to(table)))
+    # A window comes last, so that no step drops a part of it. A forecast's own step lays out another.
+    windows = [step for step in steps if isinstance(step, Window) and dataset.task.name != "forecast"]
+    steps = [step for step in steps if not isinstance(step, Window)] + windows
+    return Pipeline(tuple(step for step in steps if step.applies_to(dataset.table)))
 
 
 def _selector_notes(pipeline: Pipeline) -> list[str]:

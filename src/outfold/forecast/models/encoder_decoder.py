@@ -5,8 +5,30 @@ import torch
 from torch import Tensor, nn
 
 from outfold.forecast.models.seq2seq import Seq2Seq
-from outfold.models.nets.layers import Dropout, Output
+from outfold.models.nets.layers import Dropout, Output, hidden_layer
 from outfold.models.networks import Layout
+
+
+class Encoder(nn.Module):
+    """For classes and numbers: the window's summary and the row's other columns give the logits."""
+
+    def __init__(self, settings: Seq2Seq, layout: Layout) -> None:
+        super().__init__()
+        window = settings.window_
+        context = np.setdiff1d(np.arange(layout.inputs), window[:-1])  # with the row's own time
+        self.groups = [torch.tensor(each.copy()) for each in (window, context)]
+        self.encoder = nn.GRU(window.shape[1], settings.encoder_width, batch_first=True)
+        self.hidden = hidden_layer(
+            settings.encoder_width + len(context), settings.width, settings.dropout, False
+        )
+        self.readout = nn.Linear(settings.width, layout.outputs)
+        nn.init.zeros_(self.readout.weight)
+
+    def forward(self, x: Tensor) -> Output:
+        with torch.autocast(x.device.type, enabled=False):
+            window, context = (x[:, at].float() for at in self.groups)
+            hidden = self.hidden(torch.cat([self.encoder(window)[1][0], context], dim=1))
+            return Output(self.readout(hidden)[:, None], hidden)
 
 
 class EncoderDecoder(nn.Module):

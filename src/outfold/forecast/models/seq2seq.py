@@ -19,9 +19,13 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True)
 class Seq2Seq(Network):
-    """One network for all targets and steps. It learns from `max_rows` origins, drawn by weight."""
+    """Encodes the columns of the kind "window" as a sequence, and takes the others as its context.
 
-    tasks = ("forecast",)
+    A forecast has one network for all targets and steps, which learns from `max_rows` origins, drawn by
+    weight. For classes and numbers, one layer takes the place of the decoder.
+    """
+
+    tasks = ("binary", "multiclass", "regression", "forecast")
 
     max_rows: int
     width: int
@@ -31,13 +35,19 @@ class Seq2Seq(Network):
     covariate_width: int = field(default=32, init=False)
     # Where `SeriesArrays.window` and `ahead` lie in a row of the network's input.
     window_: np.ndarray = field(init=False, repr=False)  # (days, channels)
-    ahead_: np.ndarray = field(init=False, repr=False)  # (steps, channels)
+    ahead_: np.ndarray = field(init=False, repr=False)  # (steps, channels); empty but for a forecast
 
     def check(self, targets: Targets) -> None:
         super().check(targets)
         require_positive(self, "max_rows", "width")
 
     def fit(self, data: FoldData, seed: int) -> Trace:
+        if data.targets.task != "forecast":
+            self.window_ = np.searchsorted(
+                data.features.numeric, SeriesArrays(data.features).positions("window")
+            )
+            self.ahead_ = np.zeros((0, 0), np.int64)
+            return super().fit(data, seed)
         rng = np.random.default_rng(seed)
         train = _sample(data.features, data.targets, self.max_rows, rng)
         stopping = _sample(*stopping_rows(data), self.max_rows // 8, rng)
@@ -51,12 +61,12 @@ class Seq2Seq(Network):
         return replace(trace, eval_output=self.predict(data.eval_features)) if data.stops else trace
 
     def predict(self, features: Features) -> np.ndarray:
-        return super().predict(features.select(without_history(features)))
+        return super().predict(features.select(without_history(features)) if self.ahead_.size else features)
 
     def build(self, layout: Layout) -> "nn.Module":
-        from outfold.forecast.models.encoder_decoder import EncoderDecoder
+        from outfold.forecast.models.encoder_decoder import Encoder, EncoderDecoder
 
-        return EncoderDecoder(self, layout)
+        return EncoderDecoder(self, layout) if self.ahead_.size else Encoder(self, layout)
 
 
 def _sample(
