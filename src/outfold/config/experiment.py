@@ -12,12 +12,12 @@ from outfold.config.adapters import build_model, build_splitter, build_step
 from outfold.config.composing import compose
 from outfold.config.objects import build, call, entries_of
 from outfold.data.roles import Roles
-from outfold.data.table import Table
 from outfold.engine.cache import Cache
 from outfold.engine.experiment import Experiment
 from outfold.engine.notes import experiment_notes
 from outfold.engine.runner import Progress, Runner
 from outfold.errors import UserError
+from outfold.features.history.window import Window
 from outfold.features.pipeline import Pipeline
 from outfold.features.sklearn import SklearnStep
 from outfold.metrics.catalogue import find_metric
@@ -29,6 +29,9 @@ from outfold.splitters.given import FoldColumn
 from outfold.tasks.dataset import Dataset
 from outfold.tasks.task import Task
 
+_FEWEST_TO_RANK = 3  # series at a time, on average
+_WIDEST_RETURNS = 0.25  # the standard deviation of a target that passes for returns, given as fractions
+
 
 def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
     """Raises whatever can be known to be wrong before training."""
@@ -36,7 +39,7 @@ def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
     splitter = _splitter(config["splitter"], table.roles)
     # A splitter that the user names is obeyed, so only the default one is held to what was found.
     constraints = dependence.careful if isinstance(splitter, AutoSplitter) else dependence.stated
-    pipeline, weighting = _pipeline(config["features"], table), build(config["weights"], "weights")
+    pipeline, weighting = _pipeline(config["features"], dataset), build(config["weights"], "weights")
     dated = constraints.time is not None
     experiment = Experiment(
         replace(dataset, constraints=constraints, pipeline=pipeline, weighting=weighting),
@@ -44,7 +47,7 @@ def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
         {name: model for name, model in build_models(config, task).items() if model.applies_to(table)},
         _seeds(config["seeds"]),
         build_post_processing(config, task, dated),
-        find_metric(metric_spec(config, task), task.name),
+        find_metric(_default_metric(dataset) if config["metric"] == "auto" else config["metric"], task.name),
         _refit(config["refit"], dated),
     )
     experiment.check()
@@ -87,8 +90,15 @@ def build_cache(node: Mapping[str, Any]) -> Cache:
     return call(Cache, {**node, "dir": str(Path(node["dir"]).resolve())}, "cache")
 
 
-def metric_spec(config: Mapping[str, Any], task: Task) -> Any:
-    return task.default_metric if config["metric"] == "auto" else config["metric"]
+def _default_metric(dataset: Dataset) -> str:
+    """The task's own, but rank IC for a stock panel: there MSE mostly measures the market's moves."""
+    table, truth = dataset.table, dataset.targets.truth
+    if dataset.task.name != "regression" or truth.time is None or truth.series is None:
+        return dataset.task.default_metric
+    target = truth.target[dataset.rows]
+    is_return = len(target) > 0 and 4 * abs(target.mean()) < target.std() < _WIDEST_RETURNS
+    is_panel = len(table) >= _FEWEST_TO_RANK * (truth.time.max() + 1)
+    return "rank_ic" if is_panel and (table.roles.label or is_return) else dataset.task.default_metric
 
 
 def _auto_decision(node: Mapping[str, Any], task: Task) -> Decision:
@@ -101,9 +111,12 @@ def _splitter(node: Mapping[str, Any], roles: Roles) -> Splitter | AutoSplitter:
     return FoldColumn() if isinstance(splitter, AutoSplitter) and roles.fold is not None else splitter
 
 
-def _pipeline(group: Mapping[str, Any] | None, table: Table) -> Pipeline:
+def _pipeline(group: Mapping[str, Any] | None, dataset: Dataset) -> Pipeline:
     steps = [build_step(node, f"features.{name}") for name, node in entries_of(group, "features").items()]
-    return Pipeline(tuple(step for step in steps if step.applies_to(table)))
+    # A window comes last, so that no step drops a part of it. A forecast's own step lays out another.
+    windows = [step for step in steps if isinstance(step, Window) and dataset.task.name != "forecast"]
+    steps = [step for step in steps if not isinstance(step, Window)] + windows
+    return Pipeline(tuple(step for step in steps if step.applies_to(dataset.table)))
 
 
 def _selector_notes(pipeline: Pipeline) -> list[str]:
