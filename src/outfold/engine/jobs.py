@@ -89,7 +89,7 @@ def cached_fit(cache: Cache, key: str) -> Fit | None:
 
 def _prepare(dataset: Dataset, batch: JobBatch, cache: Cache, threads: int) -> tuple[Pipeline, FoldData]:
     fold, targets = batch.fold, dataset.weighted_targets(batch.fold.train)
-    pipeline, features = cache.get_or_make(batch.key, partial(_make_features, dataset, fold, targets))
+    pipeline, features = cache.get_or_make(batch.key, partial(_make_features, dataset, fold, targets, cache))
     features = replace(features, values=np.asarray(features.values))
     return pickle.loads(pipeline), FoldData(
         features.take(slice(len(fold.train))),
@@ -102,14 +102,12 @@ def _prepare(dataset: Dataset, batch: JobBatch, cache: Cache, threads: int) -> t
     )
 
 
-def _make_features(dataset: Dataset, fold: Fold, targets: Targets) -> tuple[bytes, Features]:
+def _make_features(dataset: Dataset, fold: Fold, targets: Targets, cache: Cache) -> tuple[bytes, Features]:
     """Training rows first and evaluation rows after, so that both are views of one mapped file.
 
     The pipeline goes as bytes, or its arrays would be mapped too, and could not be saved with the model.
     """
-    pipeline, features = dataset.pipeline.fit_transform(
-        dataset.task.visible(dataset.table), targets, fold.train, dataset.constraints
-    )
+    pipeline, features = dataset.fit_features(targets, fold.train, cache.get_or_make)
     if not features.columns:
         raise UserError("No column is left to learn from. Give feature columns, or shorten dataset.ignore.")
     for step in pipeline.steps:

@@ -133,7 +133,7 @@ def _score(
     """
     predictor, repairs = run.predictor, Repairs.none()
     task = predictor.task
-    require_columns(frame, predictor.schema.roles.target)
+    require_columns(frame, predictor.schema.roles.label_sources)
     scored = predictor.score(frame, in_sample or trained is not None, repairs, only)
     table, targets = scored.table, task.targets(scored.table)
     if not (labelled := np.isin(scored.rows, targets.usable_rows)).any():

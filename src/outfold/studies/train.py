@@ -137,7 +137,7 @@ def save_run(
             (saved_models,), validation.post_processing, last_time, _ranges(dataset, saved_models)
         ),
         (fold_models,) if experiment.refit else None,
-        table.column("id"),
+        table.frame,
     )
     check.check_run(run, fold_models)
     return run

@@ -20,6 +20,7 @@ _HARMLESS = (
     "outfold.datasets.market.simulate_market",
     "outfold.datasets.extremes.simulate_extremes",
     "outfold.datasets.exchange.simulate_exchange",
+    "outfold.datasets.stocks.simulate_stocks",
 )
 
 
