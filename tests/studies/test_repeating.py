@@ -13,6 +13,7 @@ from outfold.config.composing import compose
 from outfold.config.dataset import load_dataset
 from outfold.config.experiment import build_experiment
 from outfold.data.schema import Repairs
+from outfold.datasets.stocks import simulate_stocks
 from outfold.engine.excerpt import Excerpt
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -66,6 +67,17 @@ def test_more_days_cost_the_last_fold_and_the_refit_and_change_nothing(train, pa
     comparison = outfold.compare([first, reused]).comparison
     assert comparison.rows == len(first.oof)
     assert comparison.standings[0].value == pytest.approx(first.value)
+
+
+def test_history_features_and_labels_from_prices_are_reused_too(train):
+    prices = simulate_stocks(stocks=8, days=400)
+    days = prices["date"].drop_duplicates().sort_values()
+    words = "experiment=stocks", "dataset=file", "model=linear", "splitter.folds=2", "refit=false"
+    roles = {"target": None, "time": "date", "series": "ticker", "price": "close", "horizon": 2}
+    first = train(prices[prices["date"] <= days.iloc[-9]], *words, **roles)
+    reused, fresh = (outfold.train(prices, [f"cache.dir={to}"], first) for to in ("outputs/cache", "empty"))
+    assert (reused.metrics["fits_reused"], fresh.metrics["fits_reused"]) == (1, 0)
+    pd.testing.assert_frame_equal(reused.oof, fresh.oof, check_exact=True)
 
 
 def keys_of(table, *overrides):

@@ -8,8 +8,7 @@ from outfold.data.files import write_table
 from outfold.errors import UserError
 from outfold.forecast.request import ForecastRequest
 from outfold.runs.predictor import Predictor
-from outfold.studies.finding import run_of_model
-from outfold.studies.submission import check_layout, submission
+from outfold.studies.submission import check_layout, run_of_model, submission
 
 
 def main(words: list[str]) -> None:

@@ -10,7 +10,8 @@ from scipy.special import bdtrc
 
 from outfold.data.table import Table
 
-_SAMPLE_CELLS, _FEWEST_SAMPLED = 2_000_000, 2000
+_SAMPLE_CELLS, _FEWEST_SAMPLED = 1_000_000, 2000
+_MOST_TIMES = 1000  # counted in a batch; more would prove nothing further
 _MARGIN = 0.1  # of the range: a value must lie this far beyond it, since new rows always stretch it a little
 _SHARE_OUTSIDE, _ROWS_OUTSIDE = 0.1, 5  # fewer rows count only if one lies a whole range's width away
 _RISE_IN_BLANKS, _CHANCE = 0.2, 1e-4
@@ -35,8 +36,8 @@ class ColumnRanges:
         """`dates` names the inputs that are dates. Given `used`, only the features in it get a range."""
         values, columns, time = table.features.values, table.features.columns, table.codes("time")
         order = np.arange(len(table)) if time is None else time
-        step = max(min(values.size // _SAMPLE_CELLS, len(table) // _FEWEST_SAMPLED), 1)
-        rows = np.flatnonzero(order % step == 0)  # whole times
+        size = min(max(_SAMPLE_CELLS // max(len(columns), 1), _FEWEST_SAMPLED), len(table))
+        rows = np.sort(np.random.default_rng(0).choice(len(table), size, replace=False))
         sample = pd.DataFrame(values[rows].astype(np.float64))
         low, high = np.fmin.reduce(values).astype(np.float64), np.fmax.reduce(values).astype(np.float64)
         ranged = np.array(
@@ -95,7 +96,7 @@ class RangeCheck:
         self._counts.append(np.array([each.sum(axis=0) for each in (np.isnan(values), *beyond)]))
         self._rows, self._origins = self._rows + len(values), [each.origin for each in table.features.columns]
         if (time := table.column("time")) is not None:
-            self._times.update(time.unique()[:_FEWEST_SAMPLED])
+            self._times.update(time.unique()[:_MOST_TIMES])
 
     def notes(self, unseen: Mapping[str, int]) -> list[str]:
         """`unseen` counts each column's new categories, which are blanks to the model but not in the file."""

@@ -19,7 +19,7 @@ from outfold.metrics.metric import Truth
 from outfold.models.model import Model
 from outfold.models.probe import PROBE_ATTRIBUTE, probe_of
 from outfold.splitters.folds import Fold
-from outfold.tasks.dataset import Dataset
+from outfold.tasks.dataset import Dataset, Fitted, Once
 
 Coded = TypeVar("Coded", Truth, SplitConstraints)
 
@@ -50,9 +50,7 @@ class Excerpt:
     def dataset(self, whole: Dataset) -> Dataset:
         if (rows := self.rows) is None:
             return whole
-        table = whole.table.take(
-            slice(len(rows)) if rows[-1] == len(rows) - 1 else rows
-        )  # a slice is no copy
+        table = whole.table.take(_as_slice(rows))
         if self.recode is not None:
             table = replace(table, features=self.recode.transform(table))
         targets, constraints = whole.targets.take(rows), _renumbered(whole.constraints.take(rows), "group")
@@ -63,6 +61,14 @@ class Excerpt:
             constraints=constraints,
             dependence=Dependence(constraints, constraints),
         )
+
+    def shared_features(self, whole: Dataset, own: Dataset, once: Once) -> Fitted:
+        """`Dataset.shared_features`, for the excerpt's rows. `own` is its `dataset`."""
+        # Steps that only look back give these rows the same whatever follows, so one pass serves all folds.
+        if self.rows is not None and self.recode is None and whole.pipeline.split_shared()[0].lookback:
+            shared, features = whole.shared_features(once)
+            return shared, features.take(_as_slice(self.rows))
+        return own.shared_features(once)
 
     def fold(self, fold: Fold) -> Fold:
         """The same fold, by positions in the excerpt."""
@@ -96,6 +102,11 @@ class Excerpt:
         model, probe = copy.copy(fitted), probe_of(fitted)
         vars(model)[PROBE_ATTRIBUTE] = replace(probe, rows=self.rows[probe.rows])
         return model
+
+
+def _as_slice(rows: np.ndarray) -> np.ndarray | slice:
+    """The first rows of a table can be taken without a copy."""
+    return slice(len(rows)) if rows[-1] == len(rows) - 1 else rows
 
 
 def _renumbered(coded: Coded, *fields: str) -> Coded:

@@ -3,7 +3,7 @@
 import copy
 import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,7 +20,7 @@ from outfold.features.pipeline import Pipeline
 from outfold.models.model import FoldData, Model, Trace
 from outfold.models.probe import PROBE_ATTRIBUTE, Probe, probe_rows
 from outfold.splitters.folds import Fold
-from outfold.tasks.dataset import Dataset
+from outfold.tasks.dataset import Dataset, Fitted
 
 # With fewer rows each, threads spend longer waiting for each other than working.
 _ROWS_A_THREAD = 20_000
@@ -74,7 +74,7 @@ def run_batch(
                 if prepared is None:
                     excerpt = Excerpt.for_fold(dataset, batch.fold)
                     batch = replace(batch, fold=excerpt.fold(batch.fold))
-                    prepared = _prepare(excerpt.dataset(dataset), batch, cache, threads)
+                    prepared = _prepare(dataset, excerpt, batch, cache, threads)
                 fit = _fit(job, batch, *prepared)
                 with _refusing_unpicklable(f"model.{job.name}"):
                     cache.put(job.key, fit)
@@ -87,9 +87,13 @@ def cached_fit(cache: Cache, key: str) -> Fit | None:
     return fit and replace(fit, reused=True)
 
 
-def _prepare(dataset: Dataset, batch: JobBatch, cache: Cache, threads: int) -> tuple[Pipeline, FoldData]:
+def _prepare(
+    whole: Dataset, excerpt: Excerpt, batch: JobBatch, cache: Cache, threads: int
+) -> tuple[Pipeline, FoldData]:
+    dataset = excerpt.dataset(whole)
+    shared = partial(excerpt.shared_features, whole, dataset, cache.get_or_make)
     fold, targets = batch.fold, dataset.weighted_targets(batch.fold.train)
-    pipeline, features = cache.get_or_make(batch.key, partial(_make_features, dataset, fold, targets, cache))
+    pipeline, features = cache.get_or_make(batch.key, partial(_make_features, dataset, fold, targets, shared))
     features = replace(features, values=np.asarray(features.values))
     return pickle.loads(pipeline), FoldData(
         features.take(slice(len(fold.train))),
@@ -102,12 +106,14 @@ def _prepare(dataset: Dataset, batch: JobBatch, cache: Cache, threads: int) -> t
     )
 
 
-def _make_features(dataset: Dataset, fold: Fold, targets: Targets, cache: Cache) -> tuple[bytes, Features]:
+def _make_features(
+    dataset: Dataset, fold: Fold, targets: Targets, shared: Callable[[], Fitted]
+) -> tuple[bytes, Features]:
     """Training rows first and evaluation rows after, so that both are views of one mapped file.
 
     The pipeline goes as bytes, or its arrays would be mapped too, and could not be saved with the model.
     """
-    pipeline, features = dataset.fit_features(targets, fold.train, cache.get_or_make)
+    pipeline, features = dataset.fit_features(targets, fold.train, shared())
     if not features.columns:
         raise UserError("No column is left to learn from. Give feature columns, or shorten dataset.ignore.")
     for step in pipeline.steps:

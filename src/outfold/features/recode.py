@@ -19,6 +19,7 @@ class Recode(Step):
     """
 
     before_raw = True
+    same_in_every_fold = True  # it has no `fit`, and must stay ahead of the steps that share this
 
     codes: dict[str, np.ndarray]  # by column: the new code of each old one, and a last entry for blanks
 

@@ -1,13 +1,13 @@
-"""From the `run` and `runs` keys to runs."""
+"""From the `runs` key to runs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from outfold.errors import UserError
 from outfold.metrics.catalogue import find_metric
 from outfold.metrics.metric import Metric
-from outfold.runs.folder import FINISHED, whole_run
+from outfold.runs.folder import FINISHED
 from outfold.runs.run import Run
 from outfold.studies.recording import store_of
 from outfold.tracking.lookup import folder_of, looks_like_run_id
@@ -19,11 +19,6 @@ def find_runs(config: Mapping[str, Any]) -> list[Run]:
         raise UserError("runs is not set. Add runs=[DIR,DIR], or a sweep's folder.")
     given, trust = (each if isinstance(each, list) else [each] for each in (config["runs"], config["trust"]))
     return [Run.open(folder, trust) for each in given for folder in _folders(str(each), config)]
-
-
-def run_of_model(folder: str | Path, trust: Collection[str] = ()) -> Run | None:
-    """The run in a folder that holds a saved model, or None if the model lies there alone."""
-    return Run.open(folder, trust) if (whole_run(Path(folder)) / FINISHED).is_file() else None
 
 
 def metric_for(runs: list[Run], config: Mapping[str, Any]) -> Metric:

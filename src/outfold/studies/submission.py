@@ -1,6 +1,8 @@
 """`outfold predict like=FILE`: predictions in the layout of a contest's sample submission."""
 
+from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
@@ -10,6 +12,7 @@ from outfold.data.files import ReadOptions, find_column, read_table
 from outfold.data.schema import Schema, Source, fold_case
 from outfold.errors import UserError, nearest
 from outfold.forecast.request import ForecastRequest
+from outfold.runs.folder import FINISHED, whole_run
 from outfold.runs.predictor import Notify, Predictor
 from outfold.runs.run import Run
 from outfold.tasks.classes import Binary, Multiclass
@@ -26,6 +29,11 @@ def check_layout(has_sample: bool, cells: str, members: bool) -> None:
         raise UserError("cells says what goes in a contest's sample submission. Give that as like=FILE.")
     if members and has_sample:
         raise UserError("With like, the output has only the sample's columns. Unset members.")
+
+
+def run_of_model(folder: str | Path, trust: Collection[str] = ()) -> Run | None:
+    """The run in a folder that holds a saved model, or None if the model lies there alone."""
+    return Run.open(folder, trust) if (whole_run(Path(folder)) / FINISHED).is_file() else None
 
 
 def submission(
