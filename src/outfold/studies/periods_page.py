@@ -129,10 +129,14 @@ def _reference(periods: Periods) -> str:
     return "training's" if periods.against_training else f"the first {periods.by}'s"
 
 
+def _drawn(periods: Periods) -> np.ndarray:
+    """A period that the rows barely reach into would be the noisiest point, and set the scale."""
+    rows = periods.figures["rows"].to_numpy()
+    return rows >= _THIN_PERIOD * np.median(rows)
+
+
 def _decay(run: Run, periods: Periods) -> Figure:
-    name, figures = run.info.metric_name, periods.figures
-    # A period that the rows barely reach into would be the noisiest point, and set the scale.
-    figures = figures[figures["rows"] >= _THIN_PERIOD * figures["rows"].median()]
+    name, figures = run.info.metric_name, periods.figures[_drawn(periods)]
     low, high = figures.get(f"{name}_low"), figures.get(f"{name}_high")
     line = Line("", figures["first"], figures[name], low, high, dots=len(figures) <= 60)
     chart = charts.lines([line], f"first date of each {periods.by}", name, [Marker("claimed", y=run.value)])
@@ -145,8 +149,9 @@ def _decay(run: Run, periods: Periods) -> Figure:
 
 def _drift(periods: Periods) -> Iterator[Item]:
     def chart(frame: pd.DataFrame, y_label: str) -> Markup:
+        frame, dates = frame[_drawn(periods)], periods.figures["first"][_drawn(periods)]
         largest = frame.abs().mean().dropna().nlargest(_MOST_LINES).index
-        lines = [Line(str(name), periods.figures["first"], frame[name]) for name in largest]
+        lines = [Line(str(name), dates, frame[name]) for name in largest]
         return charts.lines(lines, f"first date of each {periods.by}", y_label, [Marker(y=0)])
 
     if periods.shifts.notna().any(axis=None):

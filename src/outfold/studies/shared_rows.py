@@ -32,15 +32,8 @@ def shared_rows(runs: Sequence[Run]) -> tuple[list[np.ndarray], SharedTimes | No
     ):
         require_same_rows(runs)
         return [np.arange(len(runs[0].validation.score))] * len(runs), None
-    times, series = ([_saved_column(run, role) for run in runs] for role in ("time", "series"))
-    if not (dated := all(each is not None for each in times)):  # older runs only count their times
-        times = [
-            pd.Series(run.validation.oof.constraints.take(run.validation.oof.validated).time) for run in runs
-        ]
-    keys = [
-        _row_keys(time, names if all(each is not None for each in series) else None)
-        for time, names in zip(times, series, strict=True)
-    ]
+    dated = all(_saved_column(run, "time") is not None for run in runs)
+    keys = _row_keys(runs, dated)
     shared = keys[0][np.all([keys[0].isin(each) for each in keys[1:]], axis=0)]
     rows, time = [each.get_indexer(shared) for each in keys], shared.get_level_values(0)
     folders = " and ".join(str(run.folder) for run in runs)
@@ -88,10 +81,20 @@ def _saved_column(run: Run, role: str) -> pd.Series | None:
     return None if found is None else run.oof[found]
 
 
-def _row_keys(time: pd.Series | None, series: pd.Series | None) -> pd.MultiIndex:
-    """Rows of one time and series are told apart by their order in the file."""
-    keys = pd.DataFrame({"time": time, "series": "" if series is None else series.astype(str)})
-    return pd.MultiIndex.from_frame(keys.assign(place=keys.groupby(["time", "series"]).cumcount()))
+def _row_keys(runs: Sequence[Run], dated: bool) -> list[pd.MultiIndex]:
+    """For each run's validated rows: the time, the series, and what tells rows with the same two apart."""
+    named, frames = all(_saved_column(run, "series") is not None for run in runs), []
+    for run in runs:
+        oof = run.validation.oof
+        # Older runs only count their times.
+        time = _saved_column(run, "time") if dated else oof.constraints.take(oof.validated).time
+        series = np.asarray(_saved_column(run, "series"), str) if named else ""
+        frames.append(pd.DataFrame({"time": time, "series": series, "row": oof.row[oof.validated]}))
+    # Where rows were only appended, each kept its position. Otherwise, each is taken to have kept its order.
+    runs_with = pd.concat(frames).value_counts().reset_index()
+    if runs_with["row"].duplicated().any() or runs_with["count"].max() < len(runs):
+        frames = [each.assign(row=each.groupby(["time", "series"]).cumcount()) for each in frames]
+    return [pd.MultiIndex.from_frame(each) for each in frames]
 
 
 def _same_targets(runs: Sequence[Run], rows: list[np.ndarray]) -> np.ndarray:
