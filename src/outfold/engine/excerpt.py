@@ -77,7 +77,7 @@ class Excerpt:
         train, valid, stopping = (
             self.rows.searchsorted(each) for each in (fold.train, fold.valid, fold.stopping)
         )
-        return Fold(train, valid, stopping, fold.stops)
+        return replace(fold, train=train, valid=valid, stopping=stopping)
 
     def key(self, whole: Dataset, fold: Fold) -> str:
         """Of all that the fold's features and fits are given, but for the model."""
