@@ -111,6 +111,7 @@ def refit() -> pd.DataFrame:
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(800, 4)).round(2), columns=["a", "b", "c", "y"])
     frame = frame.assign(date=pd.date_range("2024-01-01", periods=200).repeat(4), stock=list("wxyz") * 200)
+    frame["venue"] = np.where(frame.index < 400, "old", "new")  # the first fold numbers these otherwise
     roles = {"time": "date", "series": "stock", "horizon": 1, "holdout": 0.25}
     train(frame[:600], "extra_trees,mlp", "features=ranks", target="y", **roles)
     return frame[600:]

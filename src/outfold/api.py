@@ -18,6 +18,7 @@ from outfold.runs.predictor import Predictor
 from outfold.runs.run import Run
 from outfold.studies import evaluate as evaluating
 from outfold.studies import train as training
+from outfold.studies.submission import check_layout, run_of_model, submission
 
 if TYPE_CHECKING:  # the studies are imported by the functions that use them, to keep `train` quick to start
     from outfold.studies.audit.checks import Audit
@@ -30,19 +31,32 @@ if TYPE_CHECKING:  # the studies are imported by the functions that use them, to
 RunOrFolder = Run | str | Path
 
 
-def train(table: Source | None = None, overrides: Sequence[str] = (), **dataset: Any) -> Run:
+def train(
+    table: Source | None = None,
+    overrides: Sequence[str] = (),
+    from_run: RunOrFolder | None = None,
+    **dataset: Any,
+) -> Run:
     """Cross-validates the models, blends them, and writes a run folder.
 
     Parameters
     ----------
     table : a DataFrame or a file's path; None leaves it to the config
     overrides : as on the command line, such as ["model=lightgbm", "seeds=[0,1]"]
+    from_run : a `Run` or its folder, whose config and cuts in time replace the defaults, as with from=DIR
     **dataset : keys of `dataset`, such as target="y" and group="customer"
 
     Returns
     -------
     The finished `Run`.
     """
+    if isinstance(from_run, Run):
+        from outfold.config.repeating import trusted_names
+
+        overrides = [as_override("trust", trusted_names(from_run)), *overrides]
+        from_run = from_run.folder
+    if from_run is not None:
+        overrides = [as_override("from", from_run), *overrides]
     return training.train(compose("train", _words(table, overrides, dataset)), _warn, frame=_frame(table))
 
 
@@ -68,6 +82,9 @@ def predict(
     since: str | float | None = None,
     every: int = 1,
     future: Source | None = None,
+    members: bool = False,
+    like: Source | None = None,
+    cells: str = "auto",
 ) -> pd.DataFrame:
     """Scores new rows.
 
@@ -79,6 +96,9 @@ def predict(
     since : for a forecast, the first origin; by default the table's last date
     every : for a forecast, the dates from one origin to the next
     future : for a forecast, a table of the coming dates, with the columns of `dataset.known`
+    members : add each model's own score
+    like : a contest's sample submission, whose columns and rows the result takes
+    cells : for `like`: "labels", "probabilities", or "auto" to follow the sample and the run's metric
 
     Returns
     -------
@@ -86,37 +106,54 @@ def predict(
     only for its origins.
     """
     predictor = run.predictor if isinstance(run, Run) else Predictor.load(run)
-    return predictor.predict(table, in_sample, _warn, ForecastRequest(since, every, future))
+    request = ForecastRequest(since, every, future)
+    check_layout(like is not None, cells, members)
+    if like is None:
+        return predictor.predict(table, in_sample, _warn, request, members)
+    whole = run if isinstance(run, Run) else run_of_model(run)
+    return submission(predictor, whole, table, like, cells, in_sample, _warn, request)
 
 
-def evaluate(run: RunOrFolder, table: Source, in_sample: bool = False) -> dict[str, float]:
+def evaluate(
+    run: RunOrFolder,
+    table: Source,
+    in_sample: bool = False,
+    by: str | None = None,
+    page: str | Path | None = None,
+) -> dict[str, Any]:
     """Measures a run on a labelled table.
 
     Parameters
     ----------
     run, table, in_sample : as for `predict`; the table must have the target
+    by : "week", "month", "quarter" or "year", to measure each one too, and draw decay and drift on a page
+    page : that page's path; by default evaluate.html in the run's folder
 
     Returns
     -------
-    Each metric by name, with the ends of an interval as NAME_low and NAME_high.
+    Each metric by name, with the ends of an interval as NAME_low and NAME_high. With `by`, also `periods`, a
+    dict for each, and `trend`: whether their later half is "worse" or "better", or "cannot tell".
     """
-    return evaluating.evaluate(_opened(run), table, in_sample, _warn)
+    return evaluating.evaluate(_opened(run), table, in_sample, _warn, evaluating.Breakdown.of(by, page))
 
 
-def evaluate_holdout(run: RunOrFolder, frame: pd.DataFrame | None = None) -> dict[str, float]:
+def evaluate_holdout(
+    run: RunOrFolder, frame: pd.DataFrame | None = None, by: str | None = None, page: str | Path | None = None
+) -> dict[str, Any]:
     """As `evaluate`, on the rows that `dataset.holdout` set aside.
 
     Parameters
     ----------
     run : a `Run` or its folder
     frame : the DataFrame that it was trained on, if it was not trained on a file
+    by, page : as for `evaluate`
     """
     ledger = Path(compose("evaluate", []).config["ledger"])
-    return evaluating.evaluate_holdout(_opened(run), ledger, _warn, frame)
+    return evaluating.evaluate_holdout(_opened(run), ledger, _warn, frame, evaluating.Breakdown.of(by, page))
 
 
 def compare(runs: Sequence[RunOrFolder], overrides: Sequence[str] = ()) -> "Compared":
-    """Tests the differences between runs on the same rows, with a paired bootstrap.
+    """Tests the differences between runs on the rows or dates that they share, with a paired bootstrap.
 
     Parameters
     ----------

@@ -133,7 +133,8 @@ class Schema:
             parts = [days, dates.weekday, dates.month, dates.hour + dates.minute / 60]
             values[:, start : start + len(parts)] = np.column_stack(parts)
         with_roles = {name: self._role_column(frame[name]) for name in self.roles.columns if name in frame}
-        return Table(Features(values, self._columns), pd.DataFrame(with_roles, frame.index), self.roles)
+        table = Table(Features(values, self._columns), pd.DataFrame(with_roles, frame.index), self.roles)
+        return table if self.roles.label is None else self.roles.label.added_to(table, frame)
 
     def _encode_numbers(self, frame: pd.DataFrame, values: np.ndarray, repairs: Repairs) -> None:
         positions, names = list(self._numbers), list(self._numbers.values())

@@ -13,6 +13,11 @@ def clock_times(times: pd.Series | pd.Index) -> np.ndarray:
     return times.to_numpy()
 
 
+def plain_time(time: pd.Timestamp | float) -> str | float:
+    """A time as a config or a saved run holds it. `time_like` reads it back."""
+    return str(time).removesuffix(" 00:00:00") if isinstance(time, pd.Timestamp) else np.asarray(time).item()
+
+
 def time_like(value: object, column: pd.Series) -> pd.Timestamp | float:
     """`value` as a time to compare with the column's. A date with no offset is in the column's zone.
 

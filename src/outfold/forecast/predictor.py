@@ -30,12 +30,14 @@ class Forecaster(Predictor):
         in_sample: bool = False,
         notify: Notify | None = None,
         request: ForecastRequest | None = None,
+        members: bool = False,
     ) -> pd.DataFrame:
         """Forecasts from the input's last time, or from the origins that `request` names.
 
         `source` is a file or a DataFrame with each series' whole history. `in_sample` allows origins before
         the end of training, and `notify` is told what had to be repaired. The result has a row for each
         origin, target and step: the series, `origin`, `step`, `date`, `target`, `forecast`, `low` and `high`.
+        `members` adds each model's own forecast.
         """
         loaded, repairs = self.read(source), Repairs.none()
         task, request = self.task, request or ForecastRequest()
@@ -53,12 +55,17 @@ class Forecaster(Predictor):
         frame = request.extended(loaded.frame, origins, self.schema)
         scored = self._score(frame, self.schema.encode(frame, Repairs.none()), origins)
         bounds = self.post_processing.calibrator.bounds(scored.score)
-        return _long_output(task, scored, bounds)
+        return _long_output(task, scored, bounds | (scored.by_model if members else {}))
 
     def predict_batches(
-        self, source: Source, in_sample: bool, notify: Notify | None, request: ForecastRequest | None = None
+        self,
+        source: Source,
+        in_sample: bool,
+        notify: Notify | None,
+        request: ForecastRequest | None = None,
+        members: bool = False,
     ) -> Iterator[pd.DataFrame]:
-        yield self.predict(source, in_sample, notify, request)
+        yield self.predict(source, in_sample, notify, request, members)
 
     def read(self, source: Source, labelled: bool = False) -> Loaded:
         return super().read(source, labelled=True)  # the targets' history is the main feature

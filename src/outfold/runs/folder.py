@@ -23,6 +23,7 @@ _WRITTEN = (
     "seeds.json",
     "explain",
     "report.html",
+    "evaluate.html",
     "model",
     "fold_models",
     "validation",

@@ -12,6 +12,7 @@ import pandas as pd
 from outfold.blending.post_processing import PostProcessing
 from outfold.blending.predictions import Predictions
 from outfold.data.files import ColumnFormat, Loaded, read_batches, read_table
+from outfold.data.ranges import ColumnRanges, RangeCheck
 from outfold.data.roles import Roles
 from outfold.data.schema import Repairs, Schema, Source
 from outfold.data.table import Table
@@ -38,6 +39,7 @@ class Scored:
     score: np.ndarray
     prediction: np.ndarray
     marks: dict[str, np.ndarray]
+    by_model: dict[str, np.ndarray]  # each one's own score, before the blend
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Predictor:
     ensembles: tuple[Ensemble, ...]  # several, for a blend of runs
     post_processing: PostProcessing
     last_time: str | float | None  # of the latest training row
+    ranges: ColumnRanges | None = None  # of the inputs in training
 
     @staticmethod
     def load(folder: str | Path, trust: Collection[str] = ()) -> "Predictor":
@@ -68,23 +71,30 @@ class Predictor:
         in_sample: bool = False,
         notify: Notify | None = None,
         request: "ForecastRequest | None" = None,
+        members: bool = False,
     ) -> pd.DataFrame:
         """One row for each of the input's, in its order, but none for those before `request.since`.
 
         `notify` is told what had to be repaired.
         """
-        parts = list(self.predict_batches(source, in_sample, notify, request))
+        parts = list(self.predict_batches(source, in_sample, notify, request, members))
         output = parts[0] if len(parts) == 1 else pd.concat(parts)
         if isinstance(source, pd.DataFrame):
             output.index = source.index[output.index]
         return output
 
     def predict_batches(
-        self, source: Source, in_sample: bool, notify: Notify | None, request: "ForecastRequest | None" = None
+        self,
+        source: Source,
+        in_sample: bool,
+        notify: Notify | None,
+        request: "ForecastRequest | None" = None,
+        members: bool = False,
     ) -> Iterator[pd.DataFrame]:
         """Reads a file in pieces, unless a row's prediction depends on other rows."""
         schema, repairs, notes, is_empty = self.schema, Repairs.none(), dict[str, None](), True
         row_wise = self.post_processing.decision.row_wise and all(each.row_wise for each in self.ensembles)
+        check = RangeCheck(self.ranges)
         options = replace(schema.options, keep_empty_rows=True)
         if row_wise and not isinstance(source, pd.DataFrame):
             rows = max(_BATCH_CELLS // len(self._unlabelled), 1)
@@ -105,6 +115,9 @@ class Predictor:
             scored, is_empty = self.score(frame, in_sample, repairs, wanted), False
             notes |= dict.fromkeys(note for tail in self._tails for note in tail.notes(scored.table))
             ours: dict[str, Any] = self.task.output(scored.score, scored.prediction) | scored.marks
+            check.add(scored.table.take(scored.rows))
+            for name, score in scored.by_model.items() if members else ():
+                ours |= self.task.score_columns(f"{name} (model)" if name in ours else name, score)
             if len(index := scored.table.frame.index[scored.rows]) < len(shown):
                 ours = {name: pd.Series(pd.array(each), index) for name, each in ours.items()}
             keys = {name: shown[name] for name in schema.roles.keys if name in shown}
@@ -114,7 +127,7 @@ class Predictor:
                 f"No row of the input has '{schema.roles.time}' from {request.since} on. Lower since."
             )
         if notify is not None:
-            for note in [*notes, *repairs.notes]:
+            for note in [*notes, *repairs.notes, *check.notes(repairs.unseen)]:
                 notify(note)
 
     def read(self, source: Source, labelled: bool = False) -> Loaded:
@@ -151,6 +164,7 @@ class Predictor:
             score,
             prediction,
             self.post_processing.decision.marks(score, predictions),
+            predictions.scores,
         )
 
     def _encode(self, frame: pd.DataFrame, repairs: Repairs) -> Table:

@@ -45,13 +45,18 @@ class ReloadCheck:
 
     dataset: Dataset
     runner: Runner
-    step_names: Sequence[str]  # in the config, one for each step of the pipeline
+    step_names: Callable[[Pipeline], Sequence[str]]  # gives the name in the config of each of its steps
+
+    @property
+    def checking_runner(self) -> Runner:
+        """The runner, made to refuse a model or a step that cannot be saved as soon as it is first fitted."""
+        return replace(self.runner, check_first_fit=self.check_first_fit)
 
     def check_first_fit(self, name: str, fit: Fit) -> None:
         """Tries saving a user's steps and model at once, so that no more is trained in vain."""
         steps = [
             _saved_and_loaded(f"features.{label}", step)
-            for label, step in zip(self.step_names, fit.pipeline.steps, strict=True)
+            for label, step in zip(self.step_names(fit.pipeline), fit.pipeline.steps, strict=True)
         ]
         if any(loaded is not step for loaded, step in zip(steps, fit.pipeline.steps, strict=True)):
             self._check_pipeline(replace(fit.pipeline, steps=tuple(steps)), fit.pipeline, probe_of(fit.model))
@@ -104,7 +109,7 @@ class ReloadCheck:
         neighbours = _with_context(trained, table, np.arange(min(len(table), _NEIGHBOURING_ROWS)))
         wider = np.union1d(rows, neighbours)
         table, at = table.take(wider), np.searchsorted(wider, rows)
-        for name, saved, step in zip(self.step_names, loaded.steps, trained.steps, strict=True):
+        for name, saved, step in zip(self.step_names(trained), loaded.steps, trained.steps, strict=True):
             part, among_others = f"features.{name}", step.transform(table)
             with _blaming(part):
                 alone = saved.transform(table.take(at)).values

@@ -133,6 +133,7 @@ class Run:
         in_sample: bool = False,
         notify: Notify | None = None,
         request: "ForecastRequest | None" = None,
+        members: bool = False,
     ) -> pd.DataFrame:
         """Scores new rows.
 
@@ -142,9 +143,10 @@ class Run:
         in_sample : allow rows that are no later than the training rows
         notify : called with a sentence for each repair that the input needed
         request : for a forecast, its origins and what is known of the future
+        members : add each model's own score
 
         Returns
         -------
         The scores and the prediction for each row, in order and with a DataFrame's index.
         """
-        return self.predictor.predict(source, in_sample, notify, request)
+        return self.predictor.predict(source, in_sample, notify, request, members)

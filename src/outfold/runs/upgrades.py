@@ -77,6 +77,13 @@ def _split_futures_roles(state: dict[str, Any]) -> None:
         del roles["margin"], roles["fee"], roles["customers"]
 
 
+def _add_cuts(config: dict[str, Any]) -> None:
+    """Only the splitters that walk forward have the key."""
+    splitter = _below(config, ["splitter"]) or {}
+    if str(splitter.get("_target_")).startswith("outfold.") and "start" in splitter:
+        splitter.setdefault("cuts", None)
+
+
 # Oldest first: add at the end, and never edit an entry. Each names a tag of `parts.PARTS`, "run.json" or
 # "config.yaml", and raises its version by one. An entry for a tag also reaches the class's subclasses.
 UPGRADES: list[tuple[str, Change]] = [
@@ -127,6 +134,12 @@ UPGRADES: list[tuple[str, Change]] = [
     ("column", _split_kind),
     ("validation", _split_bounds),
     ("schema", _split_futures_roles),
+    ("roles", add("label", None)),
+    ("ensemble", add("tail", None)),
+    ("config.yaml", add("label", {})),
+    ("training_record", add("cuts", ())),
+    ("config.yaml", _add_cuts),
+    ("predictor", add("ranges", None)),
 ]
 
 

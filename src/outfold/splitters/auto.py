@@ -20,10 +20,11 @@ class AutoSplitter:
     step: int | None
     window: int | None
     gap: int
+    cuts: list[str | float] | None = None
 
     def choose(self, constraints: SplitConstraints) -> Splitter:
         if constraints.time is not None:
-            return WalkForward(self.folds, self.start, self.step, self.window, self.gap)
+            return WalkForward(self.folds, self.start, self.step, self.window, self.gap, self.cuts)
         if constraints.position is not None:
             return Blocks(self.folds)
         return KFold(self.folds, self.seed, self.stratify)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from outfold.config.composing import Recipe
-from outfold.config.experiment import metric_spec
 from outfold.config.keys import flatten, key_of
 from outfold.config.objects import call
 from outfold.hashing.fingerprint import code_version, fingerprint
@@ -79,7 +78,7 @@ def run_info(
         overrides=[without_password(word) for word in recipe.overrides],
         sweep=recipe.sweep,
         task=task.name,
-        metric=metric_spec(recipe.config, task),
+        metric=metric.name if recipe.config["metric"] == "auto" else recipe.config["metric"],
         metric_name=metric.name,
         maximise=metric.maximise,
         data_hash=hashes[0],

@@ -17,8 +17,8 @@ from outfold.features.pipeline import Pipeline
 from outfold.hashing.fingerprint import fingerprint, fit_code_version
 from outfold.tasks.task import Task
 
-_Fitted = tuple[Pipeline, Features]
-Once = Callable[[str, Callable[[], _Fitted]], _Fitted]
+Fitted = tuple[Pipeline, Features]
+Once = Callable[[str, Callable[[], Fitted]], Fitted]
 
 _NO_STEPS, _AS_GIVEN = Pipeline(()), Power(1)
 
@@ -80,18 +80,24 @@ class Dataset:
             weight = weight * self.weighting(targets.truth.weight)[:, None]
         return replace(targets, weight=(weight / weight.mean()).astype(np.float32))
 
-    def fit_features(self, targets: Targets, train: np.ndarray, once: Once) -> tuple[Pipeline, Features]:
+    def shared_features(self, once: Once) -> Fitted:
+        """The steps that all folds share, and their features. `once` makes them, or finds them by key."""
+        table, shared = self.task.visible(self.table), self.pipeline.split_shared()[0]
+        if not shared.steps:
+            return shared, table.features
+        key = fingerprint(self.data_hash, table.roles, table.features.columns, shared, fit_code_version())
+        make = partial(shared.fit_transform, table, self.targets.take(self.rows), self.rows)
+        shared, features = once(f"shared-{key}", make)
+        return shared, replace(features, values=np.asarray(features.values))
+
+    def fit_features(self, targets: Targets, train: np.ndarray, shared: Fitted) -> Fitted:
         """The pipeline fitted on the `train` rows, whose `targets` these are, and its features for every row.
 
-        `once` makes what all folds share, or finds it under its key.
+        It goes on from the `shared_features` of this table's rows.
         """
-        table, (shared, own) = self.task.visible(self.table), self.pipeline.split_shared()
-        if shared.steps:
-            key = fingerprint(self.data_hash, table.roles, table.features.columns, shared, fit_code_version())
-            shared, features = once(f"shared-{key}", partial(shared.fit_transform, table, targets, train))
-            table = replace(table, features=replace(features, values=np.asarray(features.values)))
-        own, features = own.fit_transform(table, targets, train, self.constraints)
-        return Pipeline(shared.steps + own.steps), features
+        table = replace(self.task.visible(self.table), features=shared[1])
+        own, features = self.pipeline.split_shared()[1].fit_transform(table, targets, train, self.constraints)
+        return Pipeline(shared[0].steps + own.steps), features
 
     @cached_property
     def data_hash(self) -> str:

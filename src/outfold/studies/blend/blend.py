@@ -40,7 +40,7 @@ def blend(recipe: Recipe, warn: Callable[[str], None]) -> Run:
             validation,
             predictor,
             joined.fold_models(),
-            _ids(first),
+            _keys(first),
         )
         check_copies(
             reload_predictor(staging, predictor, validation.oof.predictions).ensembles, predictor.ensembles
@@ -94,8 +94,7 @@ def _origins(joined: Blend) -> list[str]:
     return [f"From {part.run.folder}: {', '.join(part.names.values())}." for part in joined.parts]
 
 
-def _ids(run: Run) -> pd.Series | None:
-    if (name := run.predictor.schema.roles.id) is None:
-        return None
-    by_row = run.oof.drop_duplicates("row").set_index("row")
-    return by_row[f"{name} (input)" if f"{name} (input)" in by_row else name].rename(name)
+def _keys(run: Run) -> pd.DataFrame:
+    by_row, keys = run.oof.drop_duplicates("row").set_index("row"), run.predictor.schema.roles.keys
+    written = {name: f"{name} (input)" if f"{name} (input)" in by_row else name for name in keys}
+    return pd.DataFrame({name: by_row[column] for name, column in written.items() if column in by_row})

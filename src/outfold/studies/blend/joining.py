@@ -17,7 +17,7 @@ from outfold.errors import UserError
 from outfold.metrics.metric import Metric
 from outfold.runs.predictor import Predictor
 from outfold.runs.run import Run
-from outfold.studies.compare import require_same_rows
+from outfold.studies.shared_rows import require_same_rows
 
 T = TypeVar("T")
 

@@ -70,14 +70,8 @@ class Subject:
 
     def features(self, tables: Sequence[Table], rows: np.ndarray) -> list[Features]:
         """One entry for each member."""
-        found = []
-        for ensemble, table in zip(self.ensembles, map(self.task.visible, tables), strict=True):
-            for pipeline in (member.pipeline for member in ensemble.members):
-                alone = pipeline.row_wise
-                found.append(
-                    pipeline.transform(table.take(rows)) if alone else pipeline.transform(table).take(rows)
-                )
-        return found
+        by_ensemble = zip(self.ensembles, tables, strict=True)
+        return [each for ensemble, table in by_ensemble for each in ensemble.features(table, rows)]
 
     def sources(self, features: Sequence[Features]) -> list[Sources]:
         inputs = self.inputs

@@ -27,7 +27,7 @@ from outfold.studies.recording import bears_on_result, ledger_of, record_try, tr
 from outfold.studies.searching import HeldOut, budget_of, for_train, whole_number
 from outfold.studies.seed_search.screen import evenest_seeds, is_plain_shuffle
 from outfold.studies.seed_search.search import Check, SeedScore, SeedSearch
-from outfold.studies.train import Stopwatch, checking_first_fits, save_run, validate, with_findings
+from outfold.studies.train import Stopwatch, reload_check, save_run, validate, with_findings
 from outfold.tasks.dataset import Dataset
 
 _OWN_KEYS = ("screen", "keep", "trials", "seconds", "holdout", "average")
@@ -64,7 +64,8 @@ def seed_search(
             raise UserError(f"{found} Folds that respect that have no seed to search. Use outfold train.")
         raise UserError("This splitter has no seed to search. Use splitter=kfold, stratified or group.")
     dataset, cores = experiment.dataset, _cores(config)
-    runner = checking_first_fits(build_runner(config), config, experiment)
+    reloading = reload_check(config, experiment, build_runner(config))
+    runner = reloading.checking_runner
     usual = _SHUFFLES_TO_SCREEN if is_plain_shuffle(splitter, dataset) else _OTHER_SPLITS_TO_SCREEN
     count = usual if own["screen"] == "auto" else whole_number(own, "screen", least=1)
     search = SeedSearch(experiment, splitter, held, runner, at_once=max(cores, _FEWEST_AT_ONCE))
@@ -82,7 +83,7 @@ def seed_search(
         experiment = _winning(experiment, splitter, check)
         validation, fold_models = validate(experiment, runner, stopwatch)
         validation = _scored_on_held_rows(validation, check, experiment.metric.name)
-        report(save_run(staging, winner, experiment, runner, validation, fold_models, stopwatch))
+        report(save_run(staging, winner, experiment, reloading, validation, fold_models, stopwatch))
         (staging / "seeds.json").write_text(json.dumps(asdict(check), indent=2) + "\n", "utf-8")
     return Searched(Run.open(recipe.folder, storage.TRUST_ALL), count, len(seeds), check)
 
