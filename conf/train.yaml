@@ -1,6 +1,7 @@
 # outfold train                      (the market recipe on the simulated market)
 # outfold train dataset=file dataset.path=my.csv dataset.target=y dataset.group=customer
 # outfold train -m model=lightgbm,xgboost,[lightgbm,mlp] weights=none,sqrt
+# outfold train from=outputs/runs/NAME dataset.path=longer.csv
 # outfold train --cfg job            (prints every key)
 
 defaults:
@@ -15,13 +16,14 @@ defaults:
   - features: auto  # raw, blocks, slices, pairs, terms, ranks, prune, history, futures, or a list
   - weights: sqrt  # none, raw, resample
   # lightgbm, extra_trees, xgboost, catboost, forest, linear, mlp, transformer, autoencoder, ordinal,
-  # or a list; for forecasts also last, arima, svr, seq2seq
+  # or a list; with a time also seq2seq, and for forecasts last, arima, svr
   - model: auto
   - blender: auto  # stack, rank, mean, fusion
   - decision: auto  # threshold, most_likely, as_scored, top_n, tails
   - engine: local  # dask
   - cache: local
   - tracking: mlflow  # none
+  - from: null  # a run folder, whose config replaces these defaults; trust=[...] for classes of your own
   - experiment: null  # market, futures, tails, stocks
 
 metric: auto  # a name, or module.function; auto is mcc for classes, mse for numbers, rank_ic for stocks

@@ -24,6 +24,7 @@ _WRITTEN = (
     "explain",
     "backtest",
     "report.html",
+    "evaluate.html",
     "model",
     "fold_models",
     "validation",

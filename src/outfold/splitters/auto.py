@@ -22,6 +22,7 @@ class AutoSplitter:
     window: int | None
     gap: int
     repeats: int = 1
+    cuts: list[str | float] | None = None
 
     def choose(self, constraints: SplitConstraints) -> Splitter:
         if self.repeats != 1 and (constraints.time is not None or constraints.position is not None):
@@ -30,7 +31,7 @@ class AutoSplitter:
                 "folds must keep. Unset it, and use seeds=[0,1,2] to average more fits."
             )
         if constraints.time is not None:
-            return WalkForward(self.folds, self.start, self.step, self.window, self.gap)
+            return WalkForward(self.folds, self.start, self.step, self.window, self.gap, self.cuts)
         if constraints.position is not None:
             return Blocks(self.folds)
         return KFold(self.folds, self.seed, self.stratify, repeats=self.repeats)

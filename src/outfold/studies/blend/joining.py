@@ -18,7 +18,7 @@ from outfold.hashing.fingerprint import fingerprint
 from outfold.metrics.metric import Metric
 from outfold.runs.predictor import Predictor
 from outfold.runs.run import Run
-from outfold.studies.compare import require_same_rows
+from outfold.studies.shared_rows import require_same_rows
 
 T = TypeVar("T")
 
