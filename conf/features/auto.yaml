@@ -1,9 +1,12 @@
 # Each of these steps changes nothing on a table that it does not suit.
 defaults:
+  - text
   - encodings
+  - calendar
   - pairs
   - slices
   - terms
+  - target_shape
   - _self_
 
 pairs:

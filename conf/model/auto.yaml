@@ -5,7 +5,11 @@ defaults:
   - linear
   - mlp
   - forest
+  - deep
+  - kernel
   - _self_
 
 forest:
   skip_above_rows: 12000  # on larger tables it costs much and adds little
+kernel:
+  skip_above_rows: 25000  # it learns from a sample

@@ -10,6 +10,7 @@ seq2seq:
   width: 48
   dropout: 0.1
   context_dropout: 0.5  # of a forecast
+  category_width: 0
   epochs: 24
   learning_rate: 0.008
   patience: 4

@@ -12,5 +12,5 @@ min_data_in_leaf: auto
 lambda_l2: auto
 feature_fraction: auto
 bagging_fraction: 0.8
-max_bin: 63
+max_bin: auto
 extra_trees: false

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from outfold.blending.blender import Blender
-from outfold.blending.calibration import Platt, gradient_and_hessian
+from outfold.blending.calibration import Platt
 from outfold.blending.predictions import Objective, Predictions
 from outfold.blending.weighting import as_outputs
 from outfold.data.table import row_chunks
@@ -13,6 +13,7 @@ from outfold.errors import UserError
 from outfold.metrics.classification import log_loss
 from outfold.metrics.metric import Truth
 from outfold.numerics.links import log_odds, probability_of
+from outfold.numerics.logistic import gradient_and_hessian
 
 _BLOCKS, _LEAST_BLOCK_ROWS = 20, 25
 _MOST_CELLS = 200_000  # rows × outputs that are learned from

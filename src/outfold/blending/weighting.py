@@ -6,8 +6,8 @@ from itertools import permutations
 
 import numpy as np
 
-from outfold.blending.calibration import fit_logistic
 from outfold.metrics.regression import pinball_losses
+from outfold.numerics.logistic import fit_logistic
 
 _GRID = 20
 CLOSE = 1.15  # a model with more than this many times the least error is clearly poor

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from outfold.data.table import Table
+from outfold.data.table import TEXT, Table
 
 _SAMPLE_CELLS, _FEWEST_SAMPLED = 1_000_000, 2000
 _MOST_TIMES = 1000  # counted in a batch; more would prove nothing further
@@ -42,7 +42,10 @@ class ColumnRanges:
         low, high = np.fmin.reduce(values).astype(np.float64), np.fmax.reduce(values).astype(np.float64)
         ranged = np.array(
             [
-                not column.categories and column.block not in dates and (used is None or column.name in used)
+                not column.categories
+                and column.kind != TEXT
+                and column.block not in dates
+                and (used is None or column.name in used)
                 for column in columns
             ],
             bool,

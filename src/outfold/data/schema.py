@@ -14,9 +14,10 @@ import pyarrow as pa
 
 from outfold.data.files import ColumnFormat, Loaded, ReadOptions, find_column, read_table
 from outfold.data.files.headers import NO_HEADER
+from outfold.data.free_text import is_free_text, marked_lengths
 from outfold.data.precision import Shift, fit_shifts
 from outfold.data.roles import Roles
-from outfold.data.table import Column, Features, Table, row_chunks
+from outfold.data.table import DATE, TEXT, Column, Features, Table, row_chunks
 from outfold.data.times import clock_times
 from outfold.data.unused import unused_columns
 from outfold.errors import UserError, nearest
@@ -61,6 +62,8 @@ class Schema:
     inputs: tuple[str, ...]  # the file's columns that become features
     vocabularies: dict[str, tuple[str, ...]]
     shifts: tuple[tuple[str, Shift], ...] = ()  # for the inputs whose values float32 would merge
+    # Free text. As a feature it is its length, or a category if most of its rows repeat another.
+    texts: tuple[str, ...] = ()
 
     @classmethod
     def infer(cls, loaded: Loaded, roles: Roles, options: ReadOptions) -> Self:
@@ -75,20 +78,27 @@ class Schema:
         formats = {name: loaded.formats[name] for name in (*roles.columns, *inputs) if name != roles.id}
         if roles.id in loaded.formats and roles.id in (roles.time, *roles.target):
             formats[roles.id] = loaded.formats[roles.id]
+        words = {name: loaded.frame[name] for name in inputs if formats[name].kind == "text"}
+        texts = tuple(name for name, each in words.items() if name not in options.text and is_free_text(each))
         vocabularies = {
-            name: _repeated_words(loaded.frame[name]) for name in inputs if formats[name].kind == "text"
+            name: _repeated_words(each)
+            for name, each in words.items()
+            if name not in texts or each.nunique() < each.count() / 2
         }
         shifts = fit_shifts(loaded.frame, [name for name in inputs if formats[name].kind == "number"])
         for name in inputs:
             if formats[name].kind == "date" and (shift := Shift.fit(_days(loaded.frame[name]), is_date=True)):
                 shifts[name] = shift
-        return cls(roles, options, formats, inputs, vocabularies, tuple(shifts.items()))
+        return cls(roles, options, formats, inputs, vocabularies, tuple(shifts.items()), texts)
 
     @cached_property
     def _columns(self) -> tuple[Column, ...]:
-        columns = [Column(name, name, categories=self._categories(name)) for name in self._plain]
+        columns = [
+            Column(name, name, TEXT if name in self.texts else "raw", self._categories(name))
+            for name in self._plain
+        ]
         for name in self.dates:
-            columns += [Column(name + part, name) for part in _DATE_PARTS]
+            columns += [Column(name + part, name, "raw" if part else DATE) for part in _DATE_PARTS]
         origins = {name: shift.origin for name, shift in self.shifts}
         return tuple(
             replace(each, origin=origins[each.name]) if each.name in origins else each for each in columns
@@ -105,7 +115,8 @@ class Schema:
 
     @cached_property
     def _numbers(self) -> dict[int, str]:
-        return {at: name for at, name in enumerate(self._plain) if name not in self.vocabularies}
+        words = {*self.vocabularies, *self.texts}
+        return {at: name for at, name in enumerate(self._plain) if name not in words}
 
     @cached_property
     def _codes(self) -> dict[str, dict[str, int]]:
@@ -127,13 +138,16 @@ class Schema:
             values[:, self._plain.index(name)] = shifts[name](frame[name]).clip(-LARGEST, LARGEST)
         for name in self.vocabularies:
             values[:, self._plain.index(name)] = self._encode_words(frame[name], name, repairs)
+        for name in set(self.texts) - self.vocabularies.keys():
+            values[:, self._plain.index(name)] = marked_lengths(frame[name])
         for at, name in enumerate(self.dates):
             start, column = len(self._plain) + at * len(_DATE_PARTS), self._as_trained(frame[name])
             days, dates = shifts.get(name, np.asarray)(_days(column)), column.dt
             parts = [days, dates.weekday, dates.month, dates.hour + dates.minute / 60]
             values[:, start : start + len(parts)] = np.column_stack(parts)
         with_roles = {name: self._role_column(frame[name]) for name in self.roles.columns if name in frame}
-        table = Table(Features(values, self._columns), pd.DataFrame(with_roles, frame.index), self.roles)
+        kept = pd.DataFrame(with_roles | {name: frame[name] for name in self.texts}, frame.index)
+        table = Table(Features(values, self._columns), kept, self.roles)
         return table if self.roles.label is None else self.roles.label.added_to(table, frame)
 
     def _encode_numbers(self, frame: pd.DataFrame, values: np.ndarray, repairs: Repairs) -> None:
@@ -152,7 +166,7 @@ class Schema:
         known = self._codes[name]
         # The place of a blank is -1, which picks the last entry.
         codes = np.array([*(known.get(fold_case(word), np.nan) for word in words), np.nan])[places]
-        if unseen := int(np.sum(np.isnan(codes) & (places >= 0))):
+        if name not in self.texts and (unseen := int(np.sum(np.isnan(codes) & (places >= 0)))):
             repairs.unseen[name] += unseen
         return codes
 

@@ -12,6 +12,9 @@ from outfold.metrics.metric import Truth
 
 Rows = np.ndarray | slice
 Loss = Literal["log", "softmax", "squared", "absolute", "huber", "poisson", "tweedie", "quantile"]
+# Kinds of column: a date as a number of days, and free text, whose strings are in `Table.frame`.
+DATE, TEXT = "date", "text"
+AS_READ = ("raw", DATE, TEXT)  # the kinds that no step has made
 
 
 @dataclass(frozen=True)
@@ -87,8 +90,8 @@ class Table:
 
     Attributes:
         features: The file's columns that have no role, or the output of the steps so far.
-        frame: The columns that have a role, such as the time, the group and the weight, under their names
-            in the file. Its index is each row's position in the file. Steps are not shown the target,
+        frame: The columns that have a role, such as the time, the group and the weight, and those of free
+            text, under their names in the file. Its index is each row's position in the file. Steps are not shown the target,
             except in a forecast, and new rows may lack a column that predicting does not need.
         roles: The name of the column that has each role, or None, by its `dataset` key:
             `table.frame[table.roles.time]` is each row's time. `roles.target` is a tuple of names.

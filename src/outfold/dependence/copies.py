@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from outfold.data.table import row_chunks
+from outfold.data.table import TEXT, row_chunks
 from outfold.dependence.evidence import Evidence, looks_like_id, some
 
 # Set with scripts/dependence_study.py --seed 0.
@@ -25,6 +25,8 @@ def exact_copies(evidence: Evidence) -> np.ndarray | None:
     if not columns or repeated.sum() < _FEWEST_COPIES:
         return None
     chance = expected_repeats(values, columns)
+    if any(column.kind == TEXT and not column.categories for column in evidence.features.columns):
+        chance = np.zeros_like(chance)  # nobody writes another's text by chance
     copied = repeated & (chance < _COINCIDENCE)
     if copied.sum() < 3 * chance[chance < _COINCIDENCE].sum():
         return None

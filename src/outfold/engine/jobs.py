@@ -123,7 +123,7 @@ def _make_features(
 
 
 def _fit(job: FitJob, batch: JobBatch, pipeline: Pipeline, data: FoldData) -> Fit:
-    start, model, fold = time.perf_counter(), copy.deepcopy(job.model), batch.fold
+    start, model, fold = time.perf_counter(), pipeline.adapt(copy.deepcopy(job.model)), batch.fold
     # With one seed for all folds, they would draw the same columns, and that luck would not average out.
     seed = int(np.random.default_rng([job.seed, *fold.valid[:1]]).integers(2**31))
     try:

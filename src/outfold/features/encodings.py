@@ -5,22 +5,23 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from outfold.data.table import Column, Features, Table, Targets
+from outfold.features.cross_fitting import TARGET_MEAN, tamed
 from outfold.features.pipeline import Step
 from outfold.numerics.categories import prior_rows
-
-TARGET_MEAN = "target mean"  # the kind of the columns that are made of labels
 
 # A saved model knows no word that its table had only once, so a fold must not know one either.
 _LEAST_COUNT = 2
 _LEAST_SMOOTHING, _MOST_SMOOTHING = 0.5, 200.0  # in rows
+_SWEEPS = 2
 
 
 @dataclass
 class Encodings(Step):
     """Adds each category's frequency and its target mean, for columns of at least `min_categories`.
 
-    The mean is taken for each output, less the overall mean, and shrunk towards 0 as far as the spread
-    between categories calls for. A blank, rare or new category gets 0 for all of them.
+    The mean is taken for each output, less the overall mean and what the other such columns explain, and
+    shrunk towards 0 as far as the spread between categories calls for. A blank, rare or new category gets 0
+    for all of them.
     """
 
     cross_fitted = True
@@ -38,7 +39,18 @@ class Encodings(Step):
     def fit(self, table: Table, targets: Targets) -> None:
         columns, values = table.features.columns, table.features.values
         self.sources_ = self._sources(table.features)
-        self.lookups_ = [_lookup(values[:, at], columns[at].categories, targets) for at in self.sources_]
+        sizes = {at: columns[at].categories for at in self.sources_}
+        codes = [np.nan_to_num(values[:, at], nan=size).astype(np.int64) for at, size in sizes.items()]
+        counts = [
+            np.bincount(own, minlength=size + 1) for own, size in zip(codes, sizes.values(), strict=True)
+        ]
+        usable = [np.append(each[:-1] >= _LEAST_COUNT, False) for each in counts]
+        outputs = zip(tamed(targets).T, np.broadcast_to(targets.weight, targets.y.shape).T, strict=True)
+        effects = [_joint_effects(codes, usable, y, weight) for y, weight in outputs]
+        self.lookups_ = [
+            (np.column_stack([count / len(table), *means]) * kept[:, None]).astype(np.float32)
+            for count, kept, *means in zip(counts, usable, *effects, strict=True)
+        ]
         self.added_ = tuple(each for at in self.sources_ for each in _named(columns[at], targets.y.shape[1]))
 
     def transform(self, table: Table) -> Features:
@@ -61,15 +73,17 @@ def _named(source: Column, outputs: int) -> list[Column]:
     ]
 
 
-def _lookup(values: np.ndarray, categories: int, targets: Targets) -> np.ndarray:
-    codes = np.nan_to_num(values, nan=categories).astype(np.int64)
-    counts = np.bincount(codes, minlength=categories + 1)
-    usable = np.append(counts[:-1] >= _LEAST_COUNT, False)
-    weights = np.broadcast_to(targets.weight, targets.y.shape)
-    means = [
-        _shrunk_means(codes, usable, y, weight) for y, weight in zip(targets.y.T, weights.T, strict=True)
-    ]
-    return (np.column_stack([counts / len(codes), *means]) * usable[:, None]).astype(np.float32)
+def _joint_effects(
+    codes: list[np.ndarray], usable: list[np.ndarray], y: np.ndarray, weight: np.ndarray
+) -> list[np.ndarray]:
+    """For each column, what its categories add to `y` beyond those of the others, by backfitting."""
+    effects, left = [np.zeros(len(each)) for each in usable], y.astype(np.float64)
+    for _ in range(_SWEEPS if len(codes) > 1 else 1):
+        for at, own in enumerate(codes):
+            left += effects[at][own]
+            effects[at] = _shrunk_means(own, usable[at], left, weight)
+            left -= effects[at][own]
+    return effects
 
 
 def _shrunk_means(codes: np.ndarray, usable: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ import pandas as pd
 from outfold.data.constraints import SplitConstraints
 from outfold.data.table import Features, Table, Targets, row_chunks
 from outfold.features.cross_fitting import inner_splits
+from outfold.models.model import Model
 
 _PIECE_CELLS = 2_000_000
 
@@ -30,6 +31,7 @@ class Step:
         before_raw: Whether it runs ahead of all others, to see the categories that `Raw` turns into blanks.
         same_in_every_fold: Whether `fit` looks only at the columns' names. If it is also `before_raw`, it
             runs first, and once for all folds.
+        runs_last: Whether it runs after all others, which must not drop or change what it adds.
     """
 
     sample_rows: ClassVar[int | None] = None
@@ -37,6 +39,7 @@ class Step:
     cross_fitted: ClassVar[bool] = False
     before_raw: ClassVar[bool] = False
     same_in_every_fold: ClassVar[bool] = False
+    runs_last: ClassVar[bool] = False
 
     @property
     def lookback(self) -> int | None:
@@ -77,13 +80,26 @@ class Step:
         """`transform` for the rows at these positions. The others are only their context."""
         return self.transform(table.take(rows)) if self.row_wise else self.transform(table).take(rows)
 
+    def held_out(
+        self, table: Table, targets: Targets, train: np.ndarray, constraints: SplitConstraints
+    ) -> np.ndarray | None:
+        """A fitted `cross_fitted` step may know a quicker way than a new fit for each of the `inner_splits`.
+        It then returns the columns that it appends, for the `train` rows, whose `targets` these are."""
+        return None
+
+    def adapt(self, model: Model) -> Model:
+        """The model as it must be wrapped to learn after this fitted step."""
+        return model
+
 
 @dataclass(frozen=True)
 class Pipeline:
     steps: tuple[Step, ...]
 
     def __post_init__(self) -> None:
-        ordered = sorted(self.steps, key=lambda step: (not step.before_raw, not _is_shared(step)))
+        ordered = sorted(
+            self.steps, key=lambda step: (not step.before_raw, not _is_shared(step), step.runs_last)
+        )
         object.__setattr__(self, "steps", tuple(ordered))
 
     @property
@@ -152,6 +168,11 @@ class Pipeline:
         table = Table(first.transform_rows(table, needed), table.frame.iloc[needed], table.roles)
         return later.transform_rows(table, np.searchsorted(needed, rows))
 
+    def adapt(self, model: Model) -> Model:
+        for step in self.steps:
+            model = step.adapt(model)
+        return model
+
     def independent_units(self, table: Table) -> np.ndarray | None:
         """Sets of rows that can be transformed apart from the others; None if there are none."""
         if self.row_wise:
@@ -168,9 +189,17 @@ class Pipeline:
             fitted.append(_fitted(step, table, targets, train))
             features = fitted[-1].transform(table)
             if step.cross_fitted:
-                added = features.values[:, len(table.features.columns) :]
-                for known, rows in inner_splits(constraints or SplitConstraints.of(table), train):
-                    added[train[rows]] = _added(step, table, targets.take(known), train[known], train[rows])
+                apart, added = (
+                    constraints or SplitConstraints.of(table),
+                    features.values[:, len(table.features.columns) :],
+                )
+                if (held_out := fitted[-1].held_out(table, targets, train, apart)) is not None:
+                    added[train] = held_out
+                else:
+                    for known, rows in inner_splits(apart, train):
+                        added[train[rows]] = _added(
+                            step, table, targets.take(known), train[known], train[rows]
+                        )
             table = replace(table, features=features)
         return Pipeline(tuple(fitted)), table.features
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from outfold.data.table import Features, Table, Targets
+from outfold.data.table import AS_READ, Features, Table, Targets
 from outfold.errors import UserError
 from outfold.features.pipeline import Step
 from outfold.numerics.categories import category_limits, category_positions
@@ -39,7 +39,8 @@ class Prune(Step):
         self.kept_ = np.sort(order[:needed])
         if targets.task == "forecast":  # forecasters read windows, histories and steps as whole arrays
             whole = [
-                bool(each.sequence) or each.kind not in ("raw", each.block) for each in table.features.columns
+                bool(each.sequence) or each.kind not in (*AS_READ, each.block)
+                for each in table.features.columns
             ]
             self.kept_ = np.union1d(self.kept_, np.flatnonzero(whole))
 

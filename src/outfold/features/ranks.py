@@ -8,7 +8,7 @@ import pandas as pd
 
 from outfold.data.table import Column, Features, Table, Targets, row_chunks
 from outfold.errors import UserError
-from outfold.features.encodings import TARGET_MEAN
+from outfold.features.cross_fitting import TARGET_MEAN
 from outfold.features.pipeline import Step
 from outfold.features.slices import slice_codes
 from outfold.numerics.rank_gauss import RankGauss

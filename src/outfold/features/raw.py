@@ -18,7 +18,7 @@ class Raw(Step):
     sample_rows = 200_000
 
     min_count: int
-    max_categories: int
+    max_categories: int | None
     kept_: np.ndarray = field(init=False, repr=False)
     columns_: tuple[Column, ...] = field(init=False, repr=False)
     recode_: list[tuple[int, np.ndarray]] = field(init=False, repr=False)

@@ -9,7 +9,7 @@ import pandas as pd
 from outfold.data.schema import require_columns
 from outfold.data.table import Column, Features, Table, Targets, row_chunks
 from outfold.errors import UserError
-from outfold.features.encodings import TARGET_MEAN
+from outfold.features.cross_fitting import TARGET_MEAN
 from outfold.features.pipeline import Step
 from outfold.numerics.scaler import Scaler
 

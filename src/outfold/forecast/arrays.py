@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from outfold.data.table import Column, Features
+from outfold.data.table import AS_READ, Column, Features
 from outfold.errors import UserError
 
 ArrayName = Literal["window", "history", "level", "age", "ahead"]
@@ -73,4 +73,6 @@ class SeriesArrays:
 def without_history(features: Features) -> np.ndarray:
     """The positions of the columns for models that learn across series: all but `history`, `level`, `age`
     and what later steps made of those."""
-    return np.flatnonzero([column.block != "history" or column.kind == "raw" for column in features.columns])
+    return np.flatnonzero(
+        [column.block != "history" or column.kind in AS_READ for column in features.columns]
+    )

@@ -10,6 +10,7 @@ from outfold.numerics.term_selection import responses, select_terms
 
 _PROBE_ROWS, _PROBE_CELLS = 30_000, 4_000_000
 _USUAL_ROWS = 30_000
+_STRONG = 0.5  # above this, the steps between 63 bins can be as large as the noise
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Capacity:
     l2: float
     column_share: float
     learning_rate: float
+    bins: int
 
 
 def dense_encoder(data: FoldData) -> DenseEncoder:
@@ -47,4 +49,5 @@ def tree_capacity(data: FoldData) -> Capacity:
         l2=hessian * min(3.5 / explained, 500),
         column_share=float(np.clip(3 / columns, 0.5, 1)),
         learning_rate=min(0.05 * plenty, 0.15),
+        bins=255 if explained > _STRONG else 63,
     )

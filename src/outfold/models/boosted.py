@@ -12,7 +12,7 @@ from outfold.models.auto_parameters import Capacity, tree_capacity
 from outfold.models.column_settings import by_name, by_position, constrained, made_from
 from outfold.models.iterative import Auto, Iterative, require_positive
 from outfold.models.losses import Link, custom_gradients
-from outfold.models.model import FoldData, Trace
+from outfold.models.model import FoldData, Trace, resolve_auto
 
 # From the training rows' margins to the gradient and the hessian.
 Descent = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -35,7 +35,7 @@ class Boosted(Iterative):
 
     rounds: int
     learning_rate: float | Auto
-    max_bin: int
+    max_bin: int | Auto
     extra: dict[str, Any] = field(default_factory=dict)  # any other parameter of the library
     booster_: bytes = field(init=False, repr=False)
 
@@ -62,6 +62,7 @@ class Boosted(Iterative):
         weight, gradients = data.targets.weight[:, 0], custom_gradients(self.objective, seed)
         descent = None if gradients is None else lambda margin: gradients(label, margin, weight)
         capacity = tree_capacity(data)
+        resolve_auto(self, max_bin=capacity.bins)
         booster = self._start(self._within_constraints(data), label, eval_label, capacity, seed)
         stopping = self._early_stopping(data)
         for done in range(1, self.rounds + 1):

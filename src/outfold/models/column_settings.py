@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from outfold.data.files import find_column
-from outfold.data.table import Column
+from outfold.data.table import AS_READ, Column
 from outfold.errors import UserError, nearest
 
 MONOTONE, INTERACTIONS = "monotone_constraints", "interaction_constraints"
@@ -49,7 +49,7 @@ def made_from(names: Collection[str], columns: Sequence[Column]) -> list[int]:
     blocks = {column.block for column in columns if column.name in names}
     sources, found = {*names, *blocks}, []
     for at, column in enumerate(columns):
-        if column.kind == "raw":  # the parts of a date are in the block of its name
+        if column.kind in AS_READ:  # the parts of a date are in the block of its name
             derived = column.block in names
         else:
             mentions = any(f" {source} " in f" {column.name} " for source in sources)

@@ -1,7 +1,7 @@
 """The settings and checks that boosters and networks have in common."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -27,6 +27,9 @@ class Iterative(Model):
     scale_pos_weight : multiplies the weight of the positive class
     """
 
+    # It also waits this share of the rounds that the best one took, since late gains come more slowly.
+    patience_share: ClassVar[float] = 0.0
+
     patience: int
     stop_on: Any
     objective: TrainingObjective
@@ -42,7 +45,7 @@ class Iterative(Model):
     def _early_stopping(self, data: FoldData) -> EarlyStopping:
         unscaled = self.stop_on == "loss" and self.objective != "loss"
         stop_on = scale_free_metric(data.targets.task) if unscaled else self.stop_on
-        return EarlyStopping(data, stop_on, self.patience, self.link_.scale)
+        return EarlyStopping(data, stop_on, self.patience, self.link_.scale, self.patience_share)
 
     @property
     def _weighting_shift(self) -> float:

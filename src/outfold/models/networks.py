@@ -7,7 +7,7 @@ holds these objects, and must not pay for torch.
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -32,13 +32,15 @@ _SMALL_TABLE = 10_000  # rows; on larger ones, more members cost much and add no
 class Network(Iterative):
     """A torch module, trained with AdamW and early stopping. A subclass only has to `build` the module.
 
-    Its inputs are RankGauss numbers, then flags for blanks, then one-hot categories.
+    Its inputs are scaled numbers, then flags for blanks, one-hot categories and embedded ones.
 
     Parameters
     ----------
     epochs : at most; `patience` counts checks, which come about every 50 steps
     batch_size, learning_rate, weight_decay : as usual
     averaging : the saved weights are a running average over about this many checks
+    inputs : numbers go by their ranks (rank_gauss), or keep their shape and are softly clipped (own_scale)
+    category_width : of the embedding of a column with over 64 categories; 0 keeps the commonest 64, one-hot
     group_dropout : the chance that a row loses a whole block of features
     contrastive : the weight of a loss that draws the rows of a slice together
     device : torch's name for it, or auto
@@ -49,18 +51,22 @@ class Network(Iterative):
     family = "dense"
     # Whether it trains in bfloat16, on a device that has it.
     mixed_precision: ClassVar[bool] = True
+    least_steps: ClassVar[int] = 800  # that epochs=auto allows
 
     epochs: int | Auto
     batch_size: int | Auto
     learning_rate: float
     weight_decay: float
     averaging: float
+    inputs: Literal["rank_gauss", "own_scale"]
+    category_width: int
     group_dropout: float
     contrastive: float
     device: str
     encoder_: DenseEncoder = field(init=False, repr=False)
     layout_: Layout = field(init=False, repr=False)
     weights_: dict[str, np.ndarray] = field(init=False, repr=False)
+    embeddings_: np.ndarray | None = field(init=False, repr=False)  # (categories, category_width)
 
     def build(self, layout: Layout) -> "nn.Module":
         """A new, untrained module. It is called again on loading, and the saved weights are put in.
@@ -82,7 +88,12 @@ class Network(Iterative):
         from outfold.models.nets.loop import train
 
         self.encoder_ = dense_encoder(data)
-        blocks = [data.features.columns[at].block for at in self.encoder_.sources]
+        if self.inputs == "own_scale":
+            self.encoder_ = self.encoder_.with_own_scale(data.features)
+        if self.category_width > 0:
+            self.encoder_ = self.encoder_.with_embeddings(data.features)
+        embedded = [at for at, _ in self.encoder_.embedded for _ in range(self.category_width)]
+        blocks = [data.features.columns[at].block for at in (*self.encoder_.sources, *embedded)]
         block = np.unique(blocks, return_inverse=True)[1]
         self.layout_ = Layout(
             len(self.encoder_.numeric),
@@ -94,15 +105,15 @@ class Network(Iterative):
         self._resolve_sizes(self.layout_)
         self.link_ = Link.fit(data.targets)
         stopping = self._early_stopping(data)
-        self.weights_ = train(self, data, stopping, seed)
+        train(self, data, stopping, seed)
         return stopping.trace
 
     def predict(self, features: Features) -> np.ndarray:
         from outfold.models.nets.loop import margins
 
         chunks = row_chunks(len(features), self.layout_.inputs, cells=1 << 20)
-        found = [margins(self, self._module, self.encoder_(features.values[rows])) for rows in chunks]
-        return self.output(np.concatenate(found))
+        encoded = (self.encoder_.with_codes(features.values[rows]) for rows in chunks)
+        return self.output(np.concatenate([margins(self, self._module, each) for each in encoded]))
 
     def output(self, margins: np.ndarray) -> np.ndarray:
         """(rows, members, outputs) to the members' mean output."""
@@ -112,7 +123,7 @@ class Network(Iterative):
         """Replaces each `auto` that `build` reads."""
 
     @cached_property
-    def _module(self) -> "nn.Module":
+    def _module(self) -> "nn.Sequential":
         from outfold.models.nets.loop import restore
 
         return restore(self)
@@ -166,6 +177,32 @@ class MLP(Network):
             width=64 if layout.weak else 96,
             members=4 if layout.weak or layout.rows > _SMALL_TABLE else 8,
             embedding=0 if layout.weak or layout.numeric > _MOST_EMBEDDED else 4,
+        )
+
+
+@dataclass(kw_only=True)
+class Deep(Network):
+    """An MLP that trains for as long as it gains. conf/model/deep.yaml explains the parameters."""
+
+    family = "deep"
+    mixed_precision = False  # it is after the last digits of a strong signal
+    least_steps = 8000
+    patience_share = 0.3
+
+    layers: int
+    width: int
+    activation: Literal["relu", "silu"]
+    residual: bool
+
+    def check(self, targets: Targets) -> None:
+        super().check(targets)
+        require_positive(self, "layers", "width")
+
+    def build(self, layout: Layout) -> "nn.Module":
+        from outfold.models.nets.deep import GatedMLP
+
+        return GatedMLP(
+            layout, layers=self.layers, width=self.width, activation=self.activation, residual=self.residual
         )
 
 

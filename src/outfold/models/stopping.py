@@ -24,8 +24,20 @@ class _Monitor:
 class EarlyStopping:
     """Call `should_stop` after a round, and keep the model as it was at `best_round`."""
 
-    def __init__(self, data: FoldData, stop_on: MetricSpec, patience: int, spread: float = 1.0) -> None:
-        self._data, self._patience, self._spread = data, patience, spread
+    def __init__(
+        self,
+        data: FoldData,
+        stop_on: MetricSpec,
+        patience: int,
+        spread: float = 1.0,
+        patience_share: float = 0,
+    ) -> None:
+        self._data, self._spread, self._patience, self._patience_share = (
+            data,
+            spread,
+            patience,
+            patience_share,
+        )
         self._metric = None if stop_on == "loss" else find_metric(stop_on, data.targets.task)
         rows = np.arange(len(data.eval_features))
         # Picks the saved model's round, and scores nothing.
@@ -57,7 +69,8 @@ class EarlyStopping:
             if monitor.waiting and (value > monitor.best or not monitor.best_round):
                 monitor.best, monitor.best_round = value, done
                 self._output[monitor.stop.scored] = output[monitor.stop.scored]
-            monitor.waiting &= done - monitor.best_round < self._patience
+            patience = max(self._patience, self._patience_share * monitor.best_round)
+            monitor.waiting &= done - monitor.best_round < patience
         if self.best_round == done:
             self.probe_output = output[self._probe_rows]
         self._curve.append((done, value * (self._metric.sign if self._metric else -1)))

@@ -147,6 +147,12 @@ UPGRADES: list[tuple[str, Change]] = [
     ("training_record", add("cuts", ())),
     ("config.yaml", _add_cuts),
     ("predictor", add("ranges", None)),
+    ("dense_encoder", rename("rank_gauss", "scaler")),
+    ("dense_encoder", add("embedded", ())),
+    ("schema", add("texts", ())),
+    ("model.network", add("inputs", "rank_gauss")),
+    ("model.network", add("category_width", 0)),
+    ("model.network", add("embeddings_", None)),
 ]
 
 

@@ -90,7 +90,7 @@ class Tail:
 
 def _alike(stored: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Both with columns of one type. Names that look like numbers may be text in only one of them."""
-    old = stored.astype({name: object for name in stored.select_dtypes("category")})
+    old = stored.astype(dict.fromkeys(stored.select_dtypes("category"), object))
     differ = {name: str for name in old if (old[name].dtype.kind == "O") != (new[name].dtype.kind == "O")}
     zones = {name: new[name].dtype for name in new.select_dtypes("datetimetz")}
     return old.astype(differ | zones), new.astype(differ)

@@ -56,7 +56,7 @@ class Seq2Seq(Network):
         self.window_ = np.searchsorted(features.numeric, arrays.positions("window"))
         self.ahead_ = np.searchsorted(features.numeric, arrays.positions("ahead"))
         scaler = SoftScaler.fit(features.values[:, features.numeric])
-        own.made["dense"] = replace(DenseEncoder.fit(features), rank_gauss=scaler)  # type: ignore[arg-type]
+        own.made["dense"] = replace(DenseEncoder.fit(features), scaler=scaler)
         trace = super().fit(own, seed)
         return replace(trace, eval_output=self.predict(data.eval_features)) if data.stops else trace
 

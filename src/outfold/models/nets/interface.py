@@ -19,7 +19,7 @@ class Layout:
 
     Attributes
     ----------
-    numeric : how many of the first inputs are RankGauss numbers; the rest are 0 or 1
+    numeric : how many of the first inputs are scaled numbers; then come flags of 0 or 1, and embeddings
     block : (inputs,) the block of features that each input belongs to, counted from 0
     outputs : one for each of many classes, else 1
     rows : how many rows it is trained on
@@ -41,12 +41,14 @@ class Trainable(Protocol):
     """What the training loop reads. `networks.Network` documents each."""
 
     mixed_precision: ClassVar[bool]
+    least_steps: ClassVar[int]
 
     epochs: int | Auto
     batch_size: int | Auto
     learning_rate: float
     weight_decay: float
     averaging: float
+    category_width: int
     group_dropout: float
     contrastive: float
     device: str
@@ -56,6 +58,7 @@ class Trainable(Protocol):
     layout_: Layout
     link_: Link
     weights_: dict[str, np.ndarray]
+    embeddings_: np.ndarray | None
 
     def build(self, layout: Layout) -> "nn.Module": ...
 

@@ -14,6 +14,7 @@ from outfold.data.table import Features, row_chunks
 from outfold.errors import UserError
 from outfold.models.dense import DenseEncoder
 from outfold.models.model import FoldData, resolve_auto
+from outfold.models.nets.inputs import Inputs
 from outfold.models.nets.interface import Trainable
 from outfold.models.nets.layers import Output
 from outfold.models.nets.objective import BatchLoss
@@ -22,6 +23,7 @@ from outfold.models.probe import probe_rows
 from outfold.models.stopping import EarlyStopping
 
 _SCORING_ROWS = 2048
+_EMBEDDINGS, _OWN = "0.weight", "1."  # in the state of what `_build` makes
 
 
 @dataclass(frozen=True)
@@ -38,38 +40,36 @@ class _Schedule:
         usual = 256 if rows < 12_000 else 512 if rows < 100_000 else 1024 if rows < 500_000 else 4096
         resolve_auto(network, batch_size=max(min(usual, rows // 8), 2))
         per_epoch = max(rows // max(int(network.batch_size), 2), 1)
-        steps = max(800, 5 * per_epoch) if network.epochs == "auto" else network.epochs * per_epoch
+        usual_steps = max(network.least_steps, 5 * per_epoch)
+        steps = usual_steps if network.epochs == "auto" else network.epochs * per_epoch
         resolve_auto(network, epochs=-(-steps // per_epoch))
         between_checks = min(max(min(3 * per_epoch, 50), per_epoch // 6), steps)
         return cls(per_epoch, between_checks, round(steps / between_checks))
 
 
-def train(network: Trainable, data: FoldData, stopping: EarlyStopping, seed: int) -> dict[str, np.ndarray]:
-    """The averaged weights at the check that `stopping` picks."""
+def train(network: Trainable, data: FoldData, stopping: EarlyStopping, seed: int) -> None:
+    """Gives the network the averaged weights of the check that `stopping` picks."""
     device = _device(network.device)
     resolve_auto(network, device=str(device))
     dtype = torch.bfloat16 if network.mixed_precision and _has_bfloat16(device) else torch.float32
+    encoder = network.encoder_
+    kept_as = torch.float32 if encoder.embedded else dtype  # bfloat16 cannot hold a code
     inputs, evaluated = data.shared(
-        ("tensors", device, dtype),
-        lambda: [
-            _encode(network.encoder_, each, device, dtype) for each in (data.features, data.eval_features)
-        ],
+        ("tensors", type(encoder.scaler), encoder.embedded, device, kept_as),
+        lambda: [_encode(encoder, each, device, kept_as) for each in (data.features, data.eval_features)],
     )
-    probe = _encode(
-        network.encoder_, data.eval_features.take(probe_rows(len(evaluated))), device, torch.float32
-    )
+    probe = _encode(encoder, data.eval_features.take(probe_rows(len(evaluated))), device, torch.float32)
     schedule = _Schedule.of(network, len(inputs))
     autocast = torch.autocast(device.type, dtype, enabled=dtype != torch.float32, cache_enabled=False)
     best: dict[str, np.ndarray] = {}
     with _torch_state(seed, data.threads):
-        module, averaged = (network.build(network.layout_).to(device) for _ in range(2))
+        module, averaged = (_build(network).to(device) for _ in range(2))
         _copy_state(network, module, averaged, inputs[:2].float())
         memory = network.averaging * schedule.between_checks
         optimiser = AveragedAdamW(
             module, averaged.eval(), network.learning_rate, network.weight_decay, memory
         )
         loss_of = BatchLoss(network, data.targets, device, seed)
-        block = torch.tensor(network.layout_.block, device=device)
         batches = _batches(
             len(inputs), schedule.per_epoch, data.targets.truth.query if network.contrastive else None
         )
@@ -77,8 +77,7 @@ def train(network: Trainable, data: FoldData, stopping: EarlyStopping, seed: int
             for rows in islice(batches, schedule.between_checks):
                 rows = rows.to(device)
                 with autocast:
-                    batch = drop_blocks(inputs.index_select(0, rows), block, network.group_dropout)
-                    output = _forward(network, module, batch)
+                    output = _forward(network, module, inputs.index_select(0, rows))
                 optimiser.step(loss_of(output, rows))
             with autocast:
                 finished = stopping.should_stop(
@@ -92,17 +91,21 @@ def train(network: Trainable, data: FoldData, stopping: EarlyStopping, seed: int
                 break
     if not all(np.isfinite(each).all() for each in best.values()):
         raise UserError(f"The network diverged at learning_rate={network.learning_rate}. Lower it.")
-    return best
+    network.embeddings_ = best.pop(_EMBEDDINGS, None)
+    network.weights_ = {name.removeprefix(_OWN): each for name, each in best.items()}
 
 
-def restore(network: Trainable) -> nn.Module:
+def restore(network: Trainable) -> nn.Sequential:
     with torch.random.fork_rng([]):
-        module = network.build(network.layout_)
-    module.load_state_dict({name: torch.tensor(each) for name, each in network.weights_.items()})
+        module = _build(network)
+    state = {_EMBEDDINGS: network.embeddings_} | {
+        _OWN + name: each for name, each in network.weights_.items()
+    }
+    module.load_state_dict({name: torch.tensor(each) for name, each in state.items() if each is not None})
     return module.eval()
 
 
-def margins(network: Trainable, module: nn.Module, inputs: Tensor | np.ndarray) -> np.ndarray:
+def margins(network: Trainable, module: nn.Sequential, inputs: Tensor | np.ndarray) -> np.ndarray:
     """(rows, members, outputs)."""
     with torch.inference_mode():
         parts = [
@@ -111,31 +114,27 @@ def margins(network: Trainable, module: nn.Module, inputs: Tensor | np.ndarray) 
         return torch.cat(parts).float().cpu().numpy()
 
 
-def drop_blocks(x: Tensor, block: Tensor, share: float) -> Tensor:
-    """Group dropout: for each row, whole blocks go to 0, with the features derived from them."""
-    if not share:
-        return x
-    kept = torch.rand(int(block.max()) + 1, len(x), device=x.device) >= share
-    return x * (kept / (1 - share)).to(x.dtype).index_select(0, block).T
+def _build(network: Trainable) -> nn.Sequential:
+    return nn.Sequential(Inputs(network), network.build(network.layout_))
 
 
 @torch.no_grad()
-def _copy_state(network: Trainable, module: nn.Module, copy: nn.Module, x: Tensor) -> None:
+def _copy_state(network: Trainable, module: nn.Sequential, copy: nn.Sequential, x: Tensor) -> None:
     """Averaging and saving see only the `state_dict`, so that alone must make the copy answer alike."""
-    expected = _forward(network, module.eval(), x).margin
+    expected, name = _forward(network, module.eval(), x).margin, type(module[1]).__name__
     copy.load_state_dict(module.train().state_dict())
     if not torch.allclose(_forward(network, copy.eval(), x).margin, expected, atol=1e-4, equal_nan=True):
         raise UserError(
-            f"{type(module).__name__} has weights that are not in its state_dict, or is random in eval mode. "
+            f"{name} has weights that are not in its state_dict, or is random in eval mode. "
             "Keep layers in an nn.ModuleList, and tensors in nn.Parameter or register_buffer."
         )
     if not all(each.requires_grad for each in module.parameters()):
-        raise UserError(f"{type(module).__name__} has frozen parameters. Keep those with register_buffer.")
+        raise UserError(f"{name} has frozen parameters. Keep those with register_buffer.")
 
 
-def _forward(network: Trainable, module: nn.Module, x: Tensor) -> Output:
+def _forward(network: Trainable, module: nn.Sequential, x: Tensor) -> Output:
     """Runs the module, and makes a plain tensor the `Output` of one member."""
-    result, outputs, name = module(x), network.layout_.outputs, type(module).__name__
+    result, outputs, name = module(x), network.layout_.outputs, type(module[1]).__name__
     if hasattr(result, "margin"):
         return result
     if not isinstance(result, Tensor):
@@ -173,9 +172,11 @@ def _batches(rows: int, per_epoch: int, query: np.ndarray | None) -> Iterator[Te
 
 
 def _encode(encoder: DenseEncoder, features: Features, device: torch.device, dtype: torch.dtype) -> Tensor:
-    inputs = torch.empty(len(features), len(encoder.sources), device=device, dtype=dtype)
+    inputs = torch.empty(
+        len(features), len(encoder.sources) + len(encoder.embedded), device=device, dtype=dtype
+    )
     for rows in row_chunks(*inputs.shape):
-        inputs[rows] = torch.from_numpy(encoder(features.values[rows]))
+        inputs[rows] = torch.from_numpy(encoder.with_codes(features.values[rows]))
     return inputs
 
 

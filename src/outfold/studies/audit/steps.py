@@ -8,7 +8,7 @@ import numpy as np
 from outfold.data.table import Features, Table
 from outfold.dependence.evidence import some
 from outfold.errors import UserError
-from outfold.features.encodings import TARGET_MEAN
+from outfold.features.cross_fitting import TARGET_MEAN
 from outfold.features.pipeline import Pipeline, Step
 from outfold.studies.audit.findings import Finding, Level
 from outfold.studies.audit.giveaway import by_blanks, by_values, skill_alone

@@ -1,0 +1,3 @@
+# The weekday, hour and month of dataset.time, where the target follows them.
+calendar:
+  _target_: outfold.features.calendar.Calendar

@@ -1,0 +1,15 @@
+# An MLP for a strong signal: no dropout, numbers in their own scale, and up to 8,000 steps.
+defaults:
+  - /parts/network@deep
+  - _self_
+
+deep:
+  _target_: outfold.models.networks.Deep
+  layers: 3
+  width: 128
+  activation: relu  # for sharp rules; silu suits a smooth signal
+  residual: false
+  inputs: own_scale
+  weight_decay: 0.1
+  averaging: 4.0
+  patience: 4  # or three tenths of the checks so far, if that is more

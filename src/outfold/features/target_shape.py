@@ -1,0 +1,175 @@
+"""Chooses the scale on which models learn a number, and whether its trend goes on."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from outfold.data.table import DATE, Column, Features, Table, Targets
+from outfold.data.times import clock_times
+from outfold.features.pipeline import Step
+from outfold.models.model import Model
+from outfold.models.reshaped import Reshaped, Shape, Trend
+from outfold.numerics.categories import category_limits, category_positions
+from outfold.numerics.power import PowerTransform
+
+_PROBE = {"num_leaves": 15, "learning_rate": 0.15, "max_bin": 63, "min_data_in_leaf": 10, "lambda_l2": 1}
+_PROBE_ROUNDS, _PROBE_ROWS, _PROBE_CELLS = 60, 10_000, 500_000
+_HELD_SHARE, _FEWEST_ROWS, _FEWEST_TIMES = 0.25, 100, 12
+_LEAST_CORRELATION = 0.1  # of the target with the time
+_CONTINUATIONS = (0.0, 0.5, 1.0)
+_VETO = 2.0  # standard errors
+_HEADROOM = 0.1  # of the learned target's range
+
+
+@dataclass
+class TargetShape(Step):
+    """For regression. A small booster tries each choice on training rows that it did not learn from.
+
+    The scale is the plain one, the square root or the logarithm: the one under which its errors are likeliest
+    to be of one size, unless that makes the errors in the target's own units clearly larger. A trend is a
+    line along the time, or else along the date column that the target follows most. It is used if it helps on
+    the latest rows, and then the time is a feature.
+
+    Parameters
+    ----------
+    transform_key : the value of task.transform; any but auto leaves the scale alone
+    trend : whether to look for one
+    """
+
+    runs_last = True
+
+    transform_key: str
+    trend: bool
+    shape_: Shape = field(init=False, repr=False)
+    origin_: float | None = field(init=False, repr=False)  # of dataset.time, if that becomes a feature
+
+    def fit(self, table: Table, targets: Targets) -> None:
+        self.shape_, self.origin_ = Shape(PowerTransform()), None
+        if targets.task != "regression" or targets.loss not in ("squared", "absolute"):
+            return
+        if len(table) < _FEWEST_ROWS:
+            return
+        y = targets.y[:, 0].astype(np.float64)
+        count = min(_PROBE_ROWS, _PROBE_CELLS // len(table.features.columns))
+        rows = np.random.default_rng(0).permutation(len(table))[: max(count, _FEWEST_ROWS)]
+        if self.transform_key == "auto" and np.allclose(y, targets.truth.target):
+            powers = PowerTransform.candidates(y)
+            self.shape_ = _best_scale(powers, table.features.take(rows), targets.take(rows))
+        if self.trend:
+            self._fit_trend(table, targets, rows)
+        if self.shape_.power.exponent != 1:
+            learned = self.shape_.learned(targets.y, self.transform(table))
+            self.shape_ = replace(self.shape_, highest=float(learned.max() + _HEADROOM * np.ptp(learned)))
+
+    def transform(self, table: Table) -> Features:
+        if self.origin_ is None:
+            return table.features
+        name = str(table.roles.time)
+        features, room = table.features.widened((Column(name, name, DATE),))
+        room[:, 0] = _as_number(table) - self.origin_
+        return features
+
+    def adapt(self, model: Model) -> Model:
+        is_plain = self.shape_.power.exponent == 1 and self.shape_.trend is None
+        return model if is_plain or not model.is_blended else Reshaped(model, self.shape_)
+
+    def _fit_trend(self, table: Table, targets: Targets, rows: np.ndarray) -> None:
+        if table.roles.time is not None:
+            self.origin_ = float(_as_number(table).max())
+        features, z = self.transform(table), self.shape_.power(targets.y[:, 0].astype(np.float64))
+        dates = [at for at, column in enumerate(features.columns) if column.kind == DATE]
+        dates = dates if self.origin_ is None else dates[-1:]
+        strength = {at: abs(_line(features.values[:, at], z)[1]) for at in dates}
+        at = max(dates, key=strength.__getitem__, default=None)
+        if at is not None and strength[at] >= _LEAST_CORRELATION:
+            share = _best_continuation(self.shape_, features.take(rows), targets.take(rows), at)
+            if share is not None:
+                self.shape_ = replace(self.shape_, trend=_trend(features, z, at, share))
+                return
+        self.origin_ = None
+
+
+def _best_scale(powers: list[PowerTransform], features: Features, targets: Targets) -> Shape:
+    """The rows are in a random order."""
+    if len(powers) == 1:
+        return Shape(powers[0])
+    held = np.arange(len(features)) < _HELD_SHARE * len(features)
+    y = targets.y[:, 0].astype(np.float64)
+    tried = []
+    for power in powers:
+        estimate = _probe(features, power(y), targets, held)
+        errors = power(y[held]) - estimate
+        shape = Shape(power, smearing=power.smearing(errors) if targets.loss == "squared" else 0.0)
+        likelihood = power.log_slope(y[held]).mean() - np.log(np.mean(errors**2) + 1e-30) / 2
+        tried.append((likelihood, shape, _losses(power.mean(estimate, shape.smearing), targets, held)))
+    least = min((losses for _, _, losses in tried), key=np.mean)
+    allowed = [
+        (likelihood, shape)
+        for likelihood, shape, losses in tried
+        if np.mean(losses - least) <= _VETO * np.std(losses - least) / np.sqrt(len(least))
+    ]
+    return max(allowed, key=lambda each: each[0])[1]
+
+
+def _best_continuation(shape: Shape, features: Features, targets: Targets, at: int) -> float | None:
+    """The share of the slope that does best on the latest rows, or None if it is best to have no trend."""
+    time, z = features.values[:, at], shape.power(targets.y[:, 0].astype(np.float64))
+    held = time > np.nanquantile(time, 1 - _HELD_SHARE)
+    if len(np.unique(time[~held & ~np.isnan(time)])) < _FEWEST_TIMES or not held.any():
+        return None
+    others = np.delete(np.arange(len(features.columns)), at)
+    estimates: dict[float | None, np.ndarray] = {}
+    if len(others):
+        estimates[None] = _probe(features.select(others), z, targets, held)
+    trend = _trend(features.take(~held), z[~held], at, 0.0)
+    rest = _probe(features, z - trend(features)[:, 0], targets, held)
+    for share in _CONTINUATIONS:
+        estimates[share] = rest + replace(trend, continuation=share)(features.take(held))[:, 0]
+    return min(
+        estimates,
+        key=lambda share: _losses(shape.power.mean(estimates[share], shape.smearing), targets, held).mean(),
+    )
+
+
+def _trend(features: Features, z: np.ndarray, at: int, continuation: float) -> Trend:
+    time = features.values[:, at]
+    first, last = float(np.nanmin(time)), float(np.nanmax(time))
+    return Trend(features.columns[at].name, first, last, _line(time, z)[0], continuation)
+
+
+def _line(time: np.ndarray, z: np.ndarray) -> tuple[float, float]:
+    """The slope of `z` in the time, and their correlation."""
+    known = ~np.isnan(time)
+    time, z = time[known].astype(np.float64), z[known]
+    if not known.any() or not np.ptp(time) or not np.ptp(z):
+        return 0.0, 0.0
+    correlation = float(np.corrcoef(time, z)[0, 1])
+    return correlation * float(z.std() / time.std()), correlation
+
+
+def _probe(features: Features, z: np.ndarray, targets: Targets, held: np.ndarray) -> np.ndarray:
+    """A small booster's estimate of `z` for the `held` rows, from the others."""
+    import lightgbm
+
+    mean, spread, known = z.mean(), z.std() or 1.0, features.take(~held)
+    label = (z[~held] - mean) / spread
+    rows = lightgbm.Dataset(
+        known.values, label, weight=targets.weight[~held, 0], categorical_feature=category_positions(known)
+    )
+    settings = _PROBE | category_limits(known, label[:, None])
+    settings |= {"verbose": -1, "num_threads": 1, "force_col_wise": True}
+    booster = lightgbm.train(settings, rows, _PROBE_ROUNDS)
+    return mean + spread * np.asarray(booster.predict(features.values[held], num_threads=1))
+
+
+def _losses(estimate: np.ndarray, targets: Targets, held: np.ndarray) -> np.ndarray:
+    errors = np.abs(estimate - targets.y[held, 0])
+    return targets.weight[held, 0] * (errors**2 if targets.loss == "squared" else errors)
+
+
+def _as_number(table: Table) -> np.ndarray:
+    """dataset.time; dates in days."""
+    time = table.frame[table.roles.time]
+    if time.dtype.kind != "M":
+        return time.to_numpy(np.float64)
+    return (clock_times(time) - np.datetime64(0, "s")) / np.timedelta64(1, "D")
