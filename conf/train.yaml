@@ -28,6 +28,8 @@ defaults:
 
 metric: auto  # a name, or module.function; auto is mcc for classes, mse for numbers, rank_ic for stocks
 seeds: [0]  # each model is fitted once for each, and its scores are averaged
+may_drop: []  # models that stop after the first fold, if the blend has no use for them; model=auto lists its own
+seconds: null  # a budget, which is spent on more models, settings and seeds
 refit: auto  # true saves a refit on all rows, false the average of the fold models; auto refits with a time
 interval: null  # for regression, as 0.9: predictions get a low and a high that hold this share of targets
 task:  # for regression

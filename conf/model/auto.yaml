@@ -7,6 +7,7 @@ defaults:
   - forest
   - deep
   - kernel
+  - /parts/may_drop@_global_
   - _self_
 
 forest:

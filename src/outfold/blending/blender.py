@@ -49,6 +49,11 @@ class Blender:
     weights_: dict[str, float] = field(init=False, repr=False)
     quantiles_: np.ndarray = field(init=False, repr=False)  # (levels, outputs, models)
 
+    @property
+    def learns_weights(self) -> bool:
+        """Whether it can blend any set of models, which fixed weights cannot."""
+        return isinstance(self.weights, str)
+
     def check(self, models: Sequence[str]) -> None:
         """Raise a UserError, before any training, if the models of these names cannot be blended."""
         if isinstance(self.weights, str):

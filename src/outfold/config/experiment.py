@@ -55,6 +55,7 @@ def build_experiment(config: Mapping[str, Any], dataset: Dataset) -> Experiment:
         find_metric(_default_metric(dataset) if config["metric"] == "auto" else config["metric"], task.name),
         _refit(config["refit"], dated),
     )
+    experiment = replace(experiment, may_drop=_may_drop(config["may_drop"], experiment))
     experiment.check()
     looks_ahead = dated and constraints.time is None
     if looks_ahead or not (isinstance(splitter, AutoSplitter) or dependence.respected_by(experiment.cuts)):
@@ -146,6 +147,15 @@ def _with_default_folds(experiment: Experiment, config: Mapping[str, Any]) -> Ex
         splitter=default.choose(careful),
         post_processing=build_post_processing(config, dataset.task, dated=careful.time is not None),
     )
+
+
+def _may_drop(names: Any, experiment: Experiment) -> tuple[str, ...]:
+    """None of them, unless the blend's weights are regressed, as they are in the screening."""
+    if not isinstance(names, list):
+        raise UserError(f"may_drop is '{names}'. Give a list of models, as in may_drop=[mlp] or may_drop=[].")
+    if experiment.post_processing.blender.weights != "regress":
+        return ()
+    return tuple(name for name in experiment.models if name in names)
 
 
 def _seeds(seeds: Any) -> tuple[int, ...]:

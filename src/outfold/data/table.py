@@ -91,8 +91,9 @@ class Table:
     Attributes:
         features: The file's columns that have no role, or the output of the steps so far.
         frame: The columns that have a role, such as the time, the group and the weight, and those of free
-            text, under their names in the file. Its index is each row's position in the file. Steps are not shown the target,
-            except in a forecast, and new rows may lack a column that predicting does not need.
+            text, under their names in the file. Its index is each row's position in the file. Steps are not
+            shown the target, except in a forecast, and new rows may lack a column that predicting does not
+            need.
         roles: The name of the column that has each role, or None, by its `dataset` key:
             `table.frame[table.roles.time]` is each row's time. `roles.target` is a tuple of names.
     """

@@ -7,7 +7,7 @@ No step sees the label of a row that it scores. The fold's features and models a
 rows, and its post-processing on the other folds' predictions.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -19,6 +19,7 @@ from outfold.engine.ensemble import Ensemble, as_predictions, average
 from outfold.engine.experiment import Experiment
 from outfold.engine.jobs import Fit, FitName
 from outfold.engine.runner import Runner
+from outfold.engine.screening import Screening, can_screen
 from outfold.engine.validation import LEAD_IN, FitRecord, OutOfFold, Validation
 from outfold.errors import UserError
 from outfold.metrics.metric import Metric
@@ -30,9 +31,7 @@ Fits = Mapping[FitName, Fit]
 
 def cross_validate(experiment: Experiment, runner: Runner) -> tuple[Validation, Ensemble]:
     """The out-of-fold scores with the value of the experiment's metric, and the fold models behind them."""
-    # The runner makes each fold's features and fits each model and seed on them (`jobs.run_batch`), in
-    # parallel, unless the cache has the fit. A fit carries its output for the rows that its fold kept back.
-    fits = runner.fit(experiment.dataset, experiment.folds, experiment.models, experiment.seeds)
+    fits = fit_folds(experiment, runner)
     oof, task = gather_out_of_fold(experiment, fits), experiment.dataset.task
     validation = post_process(oof, task, experiment.post_processing, experiment.metric, _records(fits))
     return validation, Ensemble.of(experiment.dataset, fits)
@@ -40,12 +39,28 @@ def cross_validate(experiment: Experiment, runner: Runner) -> tuple[Validation, 
 
 def cross_validated_value(experiment: Experiment, runner: Runner) -> float:
     """The value of the metric alone, for a search that keeps nothing else of a trial."""
-    fits = runner.fit(experiment.dataset, experiment.folds, experiment.models, experiment.seeds)
+    fits = fit_folds(experiment, runner)
     oof, metric = gather_out_of_fold(experiment, fits), experiment.metric
     objective = Objective(experiment.dataset.task.name, metric, oof.truth)
     with threadpool_limits(1):
         by_fold = cross_fit(oof, experiment.post_processing, oof.predictions, objective)
         return metric.measure(oof.truth.take(oof.validated), *apply_by_fold(oof, by_fold, oof.predictions))
+
+
+def fit_folds(experiment: Experiment, runner: Runner, count: int | None = None) -> Fits:
+    """A fit for every fold (or the first `count`), model and seed, less the models that the first fold shows
+    to be weak.
+
+    The runner makes each fold's features and fits each model and seed on them (`jobs.run_batch`), in
+    parallel, unless the cache has the fit. A fit carries its output for the rows that its fold kept back.
+    """
+    dataset, folds, models, first = experiment.dataset, experiment.folds[:count], experiment.models, {}
+    if experiment.may_drop and can_screen(experiment):
+        first = runner.fit(dataset, folds[:1], models, experiment.seeds)
+        weak = Screening.of(experiment, first).weak(experiment.may_drop)
+        models = {name: model for name, model in models.items() if name not in weak}
+    fits = runner.fit(dataset, folds, models, experiment.seeds, more_seeds=experiment.more_seeds)
+    return {name: first.get(name, fit) for name, fit in fits.items()}  # those were not taken from the cache
 
 
 def gather_out_of_fold(experiment: Experiment, fits: Fits) -> OutOfFold:
@@ -67,12 +82,15 @@ def gather_out_of_fold(experiment: Experiment, fits: Fits) -> OutOfFold:
         seed = seed if FitName(0, model, seed) in fits else seeds[0]  # a model without a seed is fitted once
         return np.concatenate([fits[FitName(number, model, seed)].trace.eval_output for number in repeat])
 
-    def outputs(seed: int) -> dict[str, np.ndarray]:
-        by_repeat = [{model: output(model, seed, repeat)[at] for model in models} for repeat, at in whole]
+    def outputs(seed: int, of: Iterable[str] = models) -> dict[str, np.ndarray]:
+        by_repeat = [{model: output(model, seed, repeat)[at] for model in of} for repeat, at in whole]
         return ensemble.pooled(by_repeat) if len(by_repeat) > 1 else by_repeat[0]
 
     by_seed = [outputs(seed) for seed in seeds]
-    averaged = {model: average([each[model] for each in by_seed]) for model in models}
+    averaged = {}
+    for model in models:
+        more = [outputs(seed, [model]) for seed in experiment.more_seeds.get(model, ())]
+        averaged[model] = average([each[model] for each in (*by_seed, *more)])
     predictions, *seed_predictions = (
         as_predictions(each, models, dataset.task, dataset.table, rows) for each in (averaged, *by_seed)
     )
@@ -132,13 +150,24 @@ def refit(
     experiment: Experiment, runner: Runner, validation: Validation
 ) -> tuple[Ensemble, tuple[FitRecord, ...]]:
     """Each model fitted on all rows, for the mean of the rounds that its folds chose."""
-    rounds = {}
-    for model in experiment.models:
-        chosen = [fit.rounds for fit in validation.fits if fit.model == model]
-        rounds[model] = tuple(np.ceil(np.mean(chosen, axis=0)).astype(int).tolist())
-    folds = [Fold.refit_on(experiment.refit_rows)]
-    fits = runner.fit(experiment.dataset, folds, experiment.models, experiment.seeds, rounds)
+    chosen = [(FitName(fit.fold, fit.model, fit.seed), fit.rounds) for fit in validation.fits]
+    rounds, folds = refit_rounds(chosen, experiment.seeds), [Fold.refit_on(experiment.refit_rows)]
+    models = {name: model for name, model in experiment.models.items() if name in rounds}
+    fits = runner.fit(experiment.dataset, folds, models, experiment.seeds, rounds, experiment.more_seeds)
     return Ensemble.of(experiment.dataset, fits), _records(fits)
+
+
+def refit_rounds(
+    chosen: Iterable[tuple[FitName, tuple[int, ...]]], seeds: Sequence[int]
+) -> dict[str, tuple[int, ...]]:
+    """For each model, the mean of the rounds that its fits with these seeds chose."""
+    by_model: dict[str, list[tuple[int, ...]]] = {}
+    for name, rounds in chosen:
+        if name.seed in seeds:
+            by_model.setdefault(name.model, []).append(rounds)
+    return {
+        model: tuple(np.ceil(np.mean(each, axis=0)).astype(int).tolist()) for model, each in by_model.items()
+    }
 
 
 def _evaluated_rows(folds: Sequence[Fold], dated: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -53,7 +53,7 @@ class DaskEngine:
             }
             try:
                 for future, fits in as_completed(running, with_results=True, loop=client.loop):
-                    for job, fit in zip(running[future].jobs, fits, strict=True):
+                    for job, fit in zip(running[future].jobs, fits, strict=False):
                         cache.put(job.key, fit)
                     yield running[future], fits
             except KilledWorker as error:

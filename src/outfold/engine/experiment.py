@@ -1,6 +1,6 @@
 """What is to be cross-validated: a dataset, its splitter, the models, and what follows them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,14 @@ class Experiment:
     notes: tuple[str, ...] = ()  # about the table and its folds
     # The same with the default folds, where the user's own ignore a dependence between the rows.
     careful: "Experiment | None" = None
+    may_drop: tuple[str, ...] = ()  # models that stop after the first fold, if the blend has no use for them
+    more_seeds: dict[str, tuple[int, ...]] = field(default_factory=dict)  # by model, beyond `seeds`
+
+    def with_models(self, models: dict[str, Model], more_seeds: dict[str, tuple[int, ...]]) -> "Experiment":
+        """A copy that need not cut its folds again."""
+        copy = replace(self, models=models, more_seeds=more_seeds)
+        vars(copy)["folds"] = self.folds
+        return copy
 
     @cached_property
     def folds(self) -> list[Fold]:

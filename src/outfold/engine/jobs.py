@@ -19,6 +19,7 @@ from outfold.errors import UserError
 from outfold.features.pipeline import Pipeline
 from outfold.models.model import FoldData, Model, Trace
 from outfold.models.probe import PROBE_ATTRIBUTE, Probe, probe_rows
+from outfold.models.stopping import OutOfTimeError, is_past
 from outfold.splitters.folds import Fold
 from outfold.tasks.dataset import Dataset, Fitted
 
@@ -41,6 +42,7 @@ class FitJob:
     model: Model
     seed: int
     rounds: tuple[int, ...]
+    deadline: float | None = None
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ class Fit:
 def run_batch(
     dataset: Dataset, batch: JobBatch, cache: Cache, threads: int, wait: bool = True
 ) -> list[Fit] | None:
-    """A fit for each job, on the fold's `Excerpt`. Without `wait`, None if another run has the batch."""
+    """A fit for each job, on the fold's `Excerpt`, up to the first that runs out of time. Without `wait`,
+    None if another run has the batch."""
     threads = int(np.clip(len(batch.fold.train) // _ROWS_A_THREAD, 1, threads))
     with cache.claim(f"{batch.key}-{batch.family}", wait) as claimed, threadpool_limits(threads):
         if not claimed:
@@ -71,11 +74,16 @@ def run_batch(
         fits, prepared = [], None
         for job in batch.jobs:
             if (fit := cached_fit(cache, job.key)) is None:
+                if is_past(job.deadline):
+                    break
                 if prepared is None:
                     excerpt = Excerpt.for_fold(dataset, batch.fold)
                     batch = replace(batch, fold=excerpt.fold(batch.fold))
                     prepared = _prepare(dataset, excerpt, batch, cache, threads)
-                fit = _fit(job, batch, *prepared)
+                try:
+                    fit = _fit(job, batch, *prepared)
+                except OutOfTimeError:
+                    break
                 with _refusing_unpicklable(f"model.{job.name}"):
                     cache.put(job.key, fit)
             fits.append(fit)
@@ -127,7 +135,7 @@ def _fit(job: FitJob, batch: JobBatch, pipeline: Pipeline, data: FoldData) -> Fi
     # With one seed for all folds, they would draw the same columns, and that luck would not average out.
     seed = int(np.random.default_rng([job.seed, *fold.valid[:1]]).integers(2**31))
     try:
-        trace = model.fit(replace(data, rounds=job.rounds), seed)
+        trace = model.fit(replace(data, rounds=job.rounds, deadline=job.deadline), seed)
     except UserError as error:
         raise UserError(f"model.{job.name}: {error}") from error
     if trace is None:

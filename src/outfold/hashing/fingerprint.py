@@ -32,6 +32,7 @@ OUTSIDE_FITS = (
     "engine.experiment",
     "engine.notes",
     "engine.scoring",
+    "engine.screening",
     "engine.validation",
     "forecast.breakdown",
     "forecast.fusion",

@@ -33,6 +33,7 @@ class FoldData:
     threads : how many the fit may use
     rounds : for a refit, the rounds that the folds chose
     restore : turns the evaluation rows' outputs into the target's units
+    deadline : the `time.time()` at which `EarlyStopping` gives the fit up
     """
 
     features: Features
@@ -44,6 +45,7 @@ class FoldData:
     rounds: tuple[int, ...] = ()
     restore: Callable[[np.ndarray], np.ndarray] = np.asarray
     made: dict[Hashable, Any] = field(default_factory=dict)
+    deadline: float | None = None
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
         """Bins, RankGauss and the like: made once a fold, for all models and seeds that ask."""

@@ -20,7 +20,7 @@ class Trend:
     continuation: float
 
     def __call__(self, features: Features) -> np.ndarray:
-        """(rows, 1), and 0 at the last training time. It goes on for as long as it was seen, and no longer."""
+        """(rows, 1), and 0 at the last training time. It goes on only for as long as it was seen."""
         time = np.nan_to_num(self._time(features).astype(np.float64), nan=(self.first + self.last) / 2)
         beyond = (time - self.last).clip(self.first - self.last, self.last - self.first)
         return (self.slope * np.where(beyond > 0, self.continuation * beyond, beyond))[:, None]
@@ -73,7 +73,7 @@ class Reshaped(Model):
     def fit(self, data: FoldData, seed: int) -> Trace | None:
         shape, evaluated = self.shape, data.eval_features
         own = data.shared("reshaped", lambda: self._reshaped(data))
-        if (trace := self.model.fit(replace(own, rounds=data.rounds), seed)) is None:
+        if (trace := self.model.fit(replace(own, rounds=data.rounds, deadline=data.deadline), seed)) is None:
             return None
         return Trace(shape.restored(trace.eval_output, evaluated), trace.rounds, trace.curve)
 

@@ -1,5 +1,6 @@
 """Early stopping in which no row helps to pick the round that it is scored by."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,6 +10,14 @@ from outfold.metrics.catalogue import MetricSpec, find_metric
 from outfold.models.losses import row_losses
 from outfold.models.model import FoldData, StoppingSplit, Trace
 from outfold.models.probe import probe_rows
+
+
+class OutOfTimeError(Exception):
+    """A fit is given up, not cut short: what the cache holds must not depend on the clock."""
+
+
+def is_past(deadline: float | None) -> bool:
+    return deadline is not None and time.time() > deadline
 
 
 @dataclass
@@ -59,6 +68,8 @@ class EarlyStopping:
         return Trace(self._output, (self.best_round,), tuple(self._curve), probe)
 
     def should_stop(self, done: int, predict_eval: Callable[[], np.ndarray]) -> bool:
+        if is_past(self._data.deadline):
+            raise OutOfTimeError
         if self._data.rounds:
             self._whole.best_round = done
             return done >= self._data.rounds[0]

@@ -55,8 +55,8 @@ class PowerTransform:
         return self.inverse(z) + smearing if self.exponent else self.inverse(z + smearing)
 
     def log_slope(self, y: np.ndarray) -> np.ndarray:
-        """The logarithm of the transform's slope between each `y` and a little more, which stays finite at 0."""
-        step = 0.01 * np.median(y[y > 0]) if self.exponent != 1 else 1.0
+        """The logarithm of the transform's slope. It is taken over a short step, to stay finite at 0."""
+        step = 0.01 * np.median(y[y > 0]) if y.any() else 1.0
         return np.log((self(y + step) - self(y)) / step) if self.exponent != 1 else np.zeros_like(y)
 
 

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ class ReloadCheck:
     runner: Runner
     step_names: Callable[[Pipeline], Sequence[str]]  # gives the name in the config of each of its steps
 
-    @property
+    @cached_property
     def checking_runner(self) -> Runner:
         """The runner, made to refuse a model or a step that cannot be saved as soon as it is first fitted."""
         return replace(self.runner, check_first_fit=self.check_first_fit)

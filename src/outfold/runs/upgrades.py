@@ -150,6 +150,8 @@ UPGRADES: list[tuple[str, Change]] = [
     ("dense_encoder", rename("rank_gauss", "scaler")),
     ("dense_encoder", add("embedded", ())),
     ("schema", add("texts", ())),
+    ("config.yaml", add("may_drop", [])),
+    ("config.yaml", add("seconds", None)),
     ("model.network", add("inputs", "rank_gauss")),
     ("model.network", add("category_width", 0)),
     ("model.network", add("embeddings_", None)),

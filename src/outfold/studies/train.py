@@ -13,6 +13,7 @@ import pandas as pd
 from outfold.config.composing import Recipe
 from outfold.config.dataset import load_dataset
 from outfold.config.experiment import build_experiment, build_runner
+from outfold.config.ladder import build_variants, check_budget, with_stacking
 from outfold.config.objects import resolve_target
 from outfold.data.ranges import ColumnRanges
 from outfold.engine.cross_validation import cross_validate, refit
@@ -34,6 +35,7 @@ from outfold.runs.writing import write_run
 from outfold.splitters.combinatorial import Combinatorial
 from outfold.splitters.walk_forward import WalkForward
 from outfold.studies.audit.quick import quick_findings
+from outfold.studies.climb import climb
 from outfold.studies.kept_cuts import with_kept_cuts
 from outfold.studies.recording import record_try, run_info, shareable, tracked_folder
 from outfold.tasks.dataset import Dataset
@@ -57,14 +59,21 @@ def train(
     frame: pd.DataFrame | None = None,
 ) -> Run:
     """`warn` is told of likely leaks before the fits start. A `frame` stands in for the file."""
-    stopwatch = Stopwatch()
+    stopwatch, started = Stopwatch(), time.time()
     with tracked_folder(recipe, warn) as (staging, start_tracking, report):
         with stopwatch.stage("read and check"):
             runner = build_runner(recipe.config, progress)
             recipe, dataset = with_kept_cuts(recipe, load_dataset(recipe.config, frame))
             experiment = with_findings(build_experiment(recipe.config, dataset), warn)
         start_tracking(recipe)
-        check = reload_check(recipe.config, experiment, runner)
+        check = reload_check(recipe.config, experiment, replace(runner, keeps_all=True))
+        if (seconds := recipe.config["seconds"]) is not None:
+            with stopwatch.stage("climb"):
+                ends, variants = (
+                    started + check_budget(seconds, experiment),
+                    build_variants(recipe.config, experiment),
+                )
+                experiment = climb(with_stacking(experiment), variants, check.checking_runner, ends)
         validation, fold_models = validate(experiment, check.checking_runner, stopwatch)
         report(save_run(staging, recipe, experiment, check, validation, fold_models, stopwatch))
     record_try(recipe.config, experiment.dataset.rows_hash)
@@ -102,6 +111,8 @@ def validate(experiment: Experiment, runner: Runner, stopwatch: Stopwatch) -> tu
         notes.append(
             f"On folds that respect the dependence, {name} is {careful[name]:.4g}: see {name}_careful."
         )
+    if dropped := [model for model in experiment.models if model not in fold_models.members[0].models]:
+        notes.append(f"The first fold showed no use for {', '.join(dropped)}. may_drop=[] keeps every model.")
     notes += dataset.task.fold_notes(dataset.targets, [fold.train for fold in experiment.folds])
     return replace(
         validation, metrics=validation.metrics | beside, notes=(*notes, *validation.notes)

@@ -53,6 +53,7 @@ def scored_fits(run: Run) -> list[tuple[FitRecord, dict[str, float]]]:
     return [
         (fit, {name: by_fit[fit.model][fit.fold, seeds.index(fit.seed)]} if fit.model in by_fit else {})
         for fit in run.validation.fits
+        if fit.seed in seeds  # the many that seconds= adds have no score of their own
     ]
 
 

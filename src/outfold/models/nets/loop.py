@@ -55,7 +55,7 @@ def train(network: Trainable, data: FoldData, stopping: EarlyStopping, seed: int
     encoder = network.encoder_
     kept_as = torch.float32 if encoder.embedded else dtype  # bfloat16 cannot hold a code
     inputs, evaluated = data.shared(
-        ("tensors", type(encoder.scaler), encoder.embedded, device, kept_as),
+        ("tensors", type(encoder.scaler).__name__, encoder.embedded, device, kept_as),
         lambda: [_encode(encoder, each, device, kept_as) for each in (data.features, data.eval_features)],
     )
     probe = _encode(encoder, data.eval_features.take(probe_rows(len(evaluated))), device, torch.float32)

@@ -46,6 +46,7 @@ class Part:
         return [
             replace(fit, model=self.names[fit.model], seed=in_blend[fit.seed], reused=True)
             for fit in self.run.validation.fits
+            if fit.seed in in_blend  # not one that seconds= added
         ]
 
 

@@ -57,7 +57,8 @@ def seed_search(
     dataset, held, share = _split(own, _share(own["holdout"], "holdout"), frame)
     recipe = _with_plain_folds(recipe, dataset)
     config = for_train(recipe.config, _OWN_KEYS)
-    fixed = {"dataset.holdout": share, "refit": False}
+    # The seeds' models are averaged, so each must keep the same ones.
+    fixed = {"dataset.holdout": share, "refit": False} | ({"may_drop": []} if config["may_drop"] else {})
     experiment = with_findings(build_experiment(with_settings(config, fixed), dataset), warn)
     if not isinstance(splitter := experiment.splitter, KFold):
         for found in (each.found for each in dataset.dependence.findings if each.check == "time"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from outfold.blending.predictions import Objective
-from outfold.engine.cross_validation import cross_validated_value, gather_out_of_fold
+from outfold.engine.cross_validation import cross_validated_value, fit_folds, gather_out_of_fold
 from outfold.engine.experiment import Experiment
 from outfold.engine.runner import Runner
 from outfold.metrics.metric import Metric
@@ -86,9 +86,7 @@ def values_by_fold(experiment: Experiment, runner: Runner) -> Iterator[tuple[flo
     """After each fold, the metric so far, and whether that fold was the last."""
     dataset, metric = experiment.dataset, experiment.metric
     for count in range(1, len(experiment.folds)):
-        oof = gather_out_of_fold(
-            experiment, runner.fit(dataset, experiment.folds[:count], experiment.models, experiment.seeds)
-        )
+        oof = gather_out_of_fold(experiment, fit_folds(experiment, runner, count))
         # Too few folds to cross-fit the post-processing. That flatters all trials alike, and only prunes.
         fitted = experiment.post_processing.fitted(
             oof.predictions, Objective(dataset.task.name, metric, oof.truth)

@@ -1,0 +1,79 @@
+"""Tells from the first fold which models the blend has no use for, so that the other folds can do without."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from outfold.blending.blender import Blender
+from outfold.blending.predictions import Objective
+from outfold.blending.weighting import as_outputs, squared_error
+from outfold.engine.ensemble import as_predictions, average
+from outfold.engine.experiment import Experiment
+from outfold.engine.jobs import Fit, FitName
+
+_FEWEST_ROWS = 50  # in each half
+_LEAST_WEIGHT = 0.1
+_LEADERS = 2  # so many of the best models stay, whatever their weights
+_CLEARLY_POOR = 1.5  # times the least squared error
+
+
+@dataclass(frozen=True)
+class Screening:
+    """What each half of the first fold's early-stopping rows says of each model. With a time, those rows
+    are never scored. Otherwise they are, so a model goes only if each half would have dropped it alone."""
+
+    models: list[str]
+    weights: np.ndarray  # (halves, models), in a blend
+    errors: np.ndarray  # the same shape; squared
+
+    @classmethod
+    @threadpool_limits.wrap(1)
+    def of(cls, experiment: Experiment, fits: Mapping[FitName, Fit]) -> Self:
+        dataset, fold = experiment.dataset, experiment.folds[0]
+        first = {name: fit for name, fit in fits.items() if name.fold == 0}
+        models = {name.model: fit.model for name, fit in first.items()}
+        outputs = {
+            model: average([fit.trace.eval_output for name, fit in first.items() if name.model == model])
+            for model in models
+        }
+        predictions = as_predictions(outputs, models, dataset.task, dataset.table, fold.evaluated)
+        objective = Objective(
+            dataset.task.name, experiment.metric, dataset.targets.truth.take(fold.evaluated)
+        )
+        weights, errors = [], []
+        for rows in _halves(experiment):
+            blender, own, half = Blender("margin", "regress"), predictions.take(rows), objective.take(rows)
+            blender.fit(own, half)
+            y = as_outputs(half.truth.target, own.shape[1])
+            weights.append(list(blender.weights_.values()))
+            errors.append(
+                [squared_error(each, y, dataset.targets.has_classes) for each in own.scores.values()]
+            )
+        return cls(list(predictions.scores), np.array(weights), np.array(errors))
+
+    @property
+    def usefulness(self) -> dict[str, float]:
+        """Each model's mean weight."""
+        return dict(zip(self.models, self.weights.mean(axis=0).tolist(), strict=True))
+
+    def weak(self, candidates: Collection[str]) -> list[str]:
+        """Those that have next to no weight and are not among the best. The first model, which users may
+        count on finding, must also be clearly poor."""
+        idle = (self.weights < _LEAST_WEIGHT) & (self.errors.argsort().argsort() >= _LEADERS)
+        idle[:, 0] &= self.errors[:, 0] > _CLEARLY_POOR * self.errors.min(axis=1)
+        return [name for at, name in enumerate(self.models) if idle[:, at].all() and name in candidates]
+
+
+def can_screen(experiment: Experiment) -> bool:
+    """Whether there are later folds to save time on, and enough rows to judge by."""
+    enough = min(map(len, _halves(experiment))) >= _FEWEST_ROWS
+    return enough and len(experiment.folds) > 1 and experiment.dataset.task.name != "forecast"
+
+
+def _halves(experiment: Experiment) -> list[np.ndarray]:
+    """Positions among the first fold's evaluated rows."""
+    halves = [stop.stopping_rows for stop in experiment.folds[0].stops]
+    return halves if len(halves) == 2 else np.array_split(halves[0], 2)
