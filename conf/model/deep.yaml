@@ -10,6 +10,6 @@ deep:
   activation: relu  # for sharp rules; silu suits a smooth signal
   residual: false
   inputs: own_scale
-  weight_decay: 0.1
+  weight_decay: 0.2
   averaging: 4.0
-  patience: 4  # or three tenths of the checks so far, if that is more
+  patience: 6  # or three tenths of the checks so far, if that is more

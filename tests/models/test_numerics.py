@@ -10,7 +10,7 @@ from outfold.models.auto_parameters import tree_capacity
 from outfold.models.forest import Forest
 from outfold.models.losses import PairwiseGradients, pearson_gradients
 from outfold.models.model import FoldData
-from outfold.models.nets.loop import drop_blocks
+from outfold.models.nets.inputs import drop_blocks
 from outfold.models.nets.objective import contrastive_loss
 from outfold.numerics.rank_gauss import RankGauss
 

@@ -45,21 +45,28 @@ class TargetShape(Step):
 
     def fit(self, table: Table, targets: Targets) -> None:
         self.shape_, self.origin_ = Shape(PowerTransform()), None
-        if targets.task != "regression" or targets.loss not in ("squared", "absolute"):
-            return
-        if len(table) < _FEWEST_ROWS:
+        is_plain_number = targets.task == "regression" and targets.loss in ("squared", "absolute")
+        if not is_plain_number or len(table) < _FEWEST_ROWS:
             return
         y = targets.y[:, 0].astype(np.float64)
-        count = min(_PROBE_ROWS, _PROBE_CELLS // len(table.features.columns))
-        rows = np.random.default_rng(0).permutation(len(table))[: max(count, _FEWEST_ROWS)]
-        if self.transform_key == "auto" and np.allclose(y, targets.truth.target):
-            powers = PowerTransform.candidates(y)
-            self.shape_ = _best_scale(powers, table.features.take(rows), targets.take(rows))
-        if self.trend:
-            self._fit_trend(table, targets, rows)
-        if self.shape_.power.exponent != 1:
-            learned = self.shape_.learned(targets.y, self.transform(table))
-            self.shape_ = replace(self.shape_, highest=float(learned.max() + _HEADROOM * np.ptp(learned)))
+        may_rescale = self.transform_key == "auto" and np.allclose(y, targets.truth.target)
+        powers = PowerTransform.candidates(y) if may_rescale else [PowerTransform()]
+        at = self._choose_time(table, powers[-1](y))
+        if at is None and len(powers) == 1:
+            return
+        features = self.transform(table)
+        count = max(min(_PROBE_ROWS, _PROBE_CELLS // len(features.columns)), _FEWEST_ROWS)
+        rows = np.random.default_rng(0).permutation(len(table))[:count]
+        sample = features.take(rows), targets.take(rows)
+        shape = _best_scale(powers, *sample)
+        if at is not None and (share := _best_continuation(shape.power, *sample, at)) is not None:
+            shape = replace(shape, trend=_trend(features, shape.power(y), at, share))
+        else:
+            self.origin_ = None
+        if shape.power.exponent != 1:
+            learned = shape.learned(targets.y, features)
+            shape = replace(shape, highest=float(learned.max() + _HEADROOM * np.ptp(learned)))
+        self.shape_ = shape
 
     def transform(self, table: Table) -> Features:
         if self.origin_ is None:
@@ -73,20 +80,20 @@ class TargetShape(Step):
         is_plain = self.shape_.power.exponent == 1 and self.shape_.trend is None
         return model if is_plain or not model.is_blended else Reshaped(model, self.shape_)
 
-    def _fit_trend(self, table: Table, targets: Targets, rows: np.ndarray) -> None:
+    def _choose_time(self, table: Table, z: np.ndarray) -> int | None:
+        """The position, among the features that it then makes, of a time that `z` moves with."""
+        if not self.trend:
+            return None
+        features = table.features
         if table.roles.time is not None:
-            self.origin_ = float(_as_number(table).max())
-        features, z = self.transform(table), self.shape_.power(targets.y[:, 0].astype(np.float64))
+            if abs(_line(time := _as_number(table), z)[1]) < _LEAST_CORRELATION:
+                return None
+            self.origin_ = float(time.max())
+            return len(features.columns)
         dates = [at for at, column in enumerate(features.columns) if column.kind == DATE]
-        dates = dates if self.origin_ is None else dates[-1:]
         strength = {at: abs(_line(features.values[:, at], z)[1]) for at in dates}
         at = max(dates, key=strength.__getitem__, default=None)
-        if at is not None and strength[at] >= _LEAST_CORRELATION:
-            share = _best_continuation(self.shape_, features.take(rows), targets.take(rows), at)
-            if share is not None:
-                self.shape_ = replace(self.shape_, trend=_trend(features, z, at, share))
-                return
-        self.origin_ = None
+        return at if at is not None and strength[at] >= _LEAST_CORRELATION else None
 
 
 def _best_scale(powers: list[PowerTransform], features: Features, targets: Targets) -> Shape:
@@ -101,7 +108,9 @@ def _best_scale(powers: list[PowerTransform], features: Features, targets: Targe
         errors = power(y[held]) - estimate
         shape = Shape(power, smearing=power.smearing(errors) if targets.loss == "squared" else 0.0)
         likelihood = power.log_slope(y[held]).mean() - np.log(np.mean(errors**2) + 1e-30) / 2
-        tried.append((likelihood, shape, _losses(power.mean(estimate, shape.smearing), targets, held)))
+        tried.append(
+            (likelihood, shape, _losses(power.mean(estimate, shape.smearing) - y[held], targets, held))
+        )
     least = min((losses for _, _, losses in tried), key=np.mean)
     allowed = [
         (likelihood, shape)
@@ -111,9 +120,9 @@ def _best_scale(powers: list[PowerTransform], features: Features, targets: Targe
     return max(allowed, key=lambda each: each[0])[1]
 
 
-def _best_continuation(shape: Shape, features: Features, targets: Targets, at: int) -> float | None:
+def _best_continuation(power: PowerTransform, features: Features, targets: Targets, at: int) -> float | None:
     """The share of the slope that does best on the latest rows, or None if it is best to have no trend."""
-    time, z = features.values[:, at], shape.power(targets.y[:, 0].astype(np.float64))
+    time, z = features.values[:, at], power(targets.y[:, 0].astype(np.float64))
     held = time > np.nanquantile(time, 1 - _HELD_SHARE)
     if len(np.unique(time[~held & ~np.isnan(time)])) < _FEWEST_TIMES or not held.any():
         return None
@@ -125,10 +134,7 @@ def _best_continuation(shape: Shape, features: Features, targets: Targets, at: i
     rest = _probe(features, z - trend(features)[:, 0], targets, held)
     for share in _CONTINUATIONS:
         estimates[share] = rest + replace(trend, continuation=share)(features.take(held))[:, 0]
-    return min(
-        estimates,
-        key=lambda share: _losses(shape.power.mean(estimates[share], shape.smearing), targets, held).mean(),
-    )
+    return min(estimates, key=lambda share: _losses(estimates[share] - z[held], targets, held).mean())
 
 
 def _trend(features: Features, z: np.ndarray, at: int, continuation: float) -> Trend:
@@ -162,9 +168,8 @@ def _probe(features: Features, z: np.ndarray, targets: Targets, held: np.ndarray
     return mean + spread * np.asarray(booster.predict(features.values[held], num_threads=1))
 
 
-def _losses(estimate: np.ndarray, targets: Targets, held: np.ndarray) -> np.ndarray:
-    errors = np.abs(estimate - targets.y[held, 0])
-    return targets.weight[held, 0] * (errors**2 if targets.loss == "squared" else errors)
+def _losses(errors: np.ndarray, targets: Targets, held: np.ndarray) -> np.ndarray:
+    return targets.weight[held, 0] * (errors**2 if targets.loss == "squared" else np.abs(errors))
 
 
 def _as_number(table: Table) -> np.ndarray:
