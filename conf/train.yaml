@@ -13,10 +13,12 @@ defaults:
   # rolling_origins, column
   - splitter: auto
   - parts/raw@features.raw
-  - features: auto  # raw, blocks, slices, pairs, terms, ranks, prune, history, futures, or a list
+  # raw, text, encodings, calendar, target_shape, blocks, slices, pairs, terms, ranks, prune, history,
+  # futures, or a list
+  - features: auto
   - weights: sqrt  # none, raw, resample
-  # lightgbm, extra_trees, xgboost, catboost, forest, linear, mlp, transformer, autoencoder, ordinal,
-  # or a list; with a time also seq2seq, and for forecasts last, arima, svr
+  # lightgbm, extra_trees, xgboost, catboost, forest, linear, kernel, mlp, deep, transformer, autoencoder,
+  # ordinal, or a list; with a time also seq2seq, and for forecasts last, arima, svr
   - model: auto
   - blender: auto  # stack, rank, mean, fusion
   - decision: auto  # threshold, most_likely, as_scored, top_n, tails
@@ -34,6 +36,6 @@ refit: auto  # true saves a refit on all rows, false the average of the fold mod
 interval: null  # for regression, as 0.9: predictions get a low and a high that hold this share of targets
 task:  # for regression
   loss: auto  # squared, absolute, huber, poisson, tweedie, quantile; auto follows the metric
-  transform: auto  # none, log, log1p, sqrt, asinh; auto follows the metric
+  transform: auto  # none, log, log1p, sqrt, asinh; auto follows the metric, and else the target's shape
   quantile: auto  # for loss=quantile; auto is that of metric=pinball@0.9, else 0.5
   power: auto  # for loss=tweedie, between 1 and 2; auto is 1.5

@@ -31,6 +31,8 @@ SMALL = {
     "forest": ["trees=2"],
     "svr": ["max_rows=100"],
     "mlp": ["layers=1", "epochs=2"],
+    "deep": ["layers=2", "width=4", "epochs=2"],
+    "kernel": ["max_rows=40"],
     "transformer": ["width=4", "epochs=1"],
     "autoencoder": ["width=4", "code=4", "epochs=1"],
     "seq2seq": ["width=4", "epochs=1"],
@@ -156,6 +158,20 @@ def many_categories() -> pd.DataFrame:
     return frame[600:]
 
 
+def text_and_trend() -> pd.DataFrame:
+    """Free text, embedded categories, and a long-tailed target with a trend and a weekly cycle."""
+    rng, date = np.random.default_rng(0), pd.date_range("2024-01-01", periods=210).repeat(3)
+    words = rng.choice(["big", "small", "old", "new", "red", "plain"], (len(date), 4))
+    frame = pd.DataFrame(
+        {"date": date, "title": map(" ".join, words), "shop": rng.integers(70, size=len(date))}
+    )
+    level = frame.index / 300 + (date.weekday > 4) + 0.5 * (words == "big").sum(axis=1)
+    frame["y"] = np.exp(level + rng.normal(0, 0.1, len(date))).to_numpy().round(2)
+    roles = {"target": "y", "time": "date", "horizon": 0, "categorical": "shop"}
+    train(frame[:600], "lightgbm,deep,kernel", "features.text.max_ngrams=60", **roles)
+    return frame[600:]
+
+
 def scikit_learn() -> pd.DataFrame:
     model = "+model.bayes._target_=sklearn.naive_bayes.GaussianNB"
     step = "+features.pca={_target_:sklearn.decomposition.PCA,n_components:2}"
@@ -252,6 +268,7 @@ CASES = [
     weak_signal,
     tails,
     many_categories,
+    text_and_trend,
     scikit_learn,
     adapted,
     blend,

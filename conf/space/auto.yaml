@@ -6,7 +6,9 @@ defaults:
   - catboost
   - forest
   - linear
+  - kernel
   - mlp
+  - deep
   - autoencoder
   - transformer
   - ordinal
