@@ -30,6 +30,8 @@ def study(script: str, *arguments: str, tables: str = ""):
 
 SECTIONS = {
     "tables": peers.tables,
+    "wide": peers.wide,
+    "budget": peers.budget,
     "glucose": peers.glucose,
     "market": peers.market,
     "futures": peers.futures,

@@ -32,6 +32,29 @@ def tables(setup: Setup) -> None:
         )
 
 
+def wide(setup: Setup) -> None:
+    script, rows = setup.bench / "wide.py", []
+    for folder in sorted(setup.data.glob("wide/*")):
+        ours = measure(sys.executable, script, "outfold", folder).result
+        peer = measure(
+            given(setup.autogluon, "--autogluon"), script, "autogluon", folder, "--limit", 120
+        ).result
+        rows.append(ours | {f"peer_{name}": peer[name] for name in ("loss", "seconds")})
+        show(**rows[-1])
+    table = pd.DataFrame(rows)
+    ratio = table["loss"] / table["peer_loss"]
+    show(mean_ratio=ratio.prod() ** (1 / len(ratio)), **table[["seconds", "peer_seconds"]].sum())
+
+
+def budget(setup: Setup) -> None:
+    for folder in sorted(setup.data.glob("wide/*")):
+        show(
+            **measure(
+                sys.executable, setup.bench / "wide.py", "outfold", folder, "--set", "seconds=120"
+            ).result
+        )
+
+
 def glucose(setup: Setup) -> None:
     _beside_autogluon(setup, setup.data / "regression" / "glucose")
     show(experiment="tails", **setup.score(setup.data / "regression" / "glucose", "experiment=tails").result)
