@@ -1,4 +1,4 @@
-# An MLP for a strong signal: no dropout, numbers in their own scale, and up to 8,000 steps.
+# An MLP for a strong signal: no dropout, numbers in their own scale, and up to 10,000 steps.
 defaults:
   - /parts/network@deep
   - _self_
@@ -10,6 +10,7 @@ deep:
   activation: relu  # for sharp rules; silu suits a smooth signal
   residual: false
   inputs: own_scale
+  batch_size: 256
   weight_decay: 0.2
   averaging: 4.0
-  patience: 6  # or three tenths of the checks so far, if that is more
+  patience: 8  # or three tenths of the checks so far, if that is more

@@ -13,10 +13,11 @@ from outfold.blending.weighting import as_outputs, squared_error
 from outfold.engine.ensemble import as_predictions, average
 from outfold.engine.experiment import Experiment
 from outfold.engine.jobs import Fit, FitName
+from outfold.numerics.links import log_odds
 
 _FEWEST_ROWS = 50  # in each half
-_LEAST_WEIGHT = 0.1
-_LEADERS = 2  # so many of the best models stay, whatever their weights
+_LEAST_SHARE = 0.1
+_LEADERS = 2
 _CLEARLY_POOR = 1.5  # times the least squared error
 
 
@@ -26,8 +27,9 @@ class Screening:
     are never scored. Otherwise they are, so a model goes only if each half would have dropped it alone."""
 
     models: list[str]
-    weights: np.ndarray  # (halves, models), in a blend
+    shares: np.ndarray  # (halves, models): of the movement of a blend's score
     errors: np.ndarray  # the same shape; squared
+    dated: bool = False
 
     @classmethod
     @threadpool_limits.wrap(1)
@@ -43,27 +45,33 @@ class Screening:
         objective = Objective(
             dataset.task.name, experiment.metric, dataset.targets.truth.take(fold.evaluated)
         )
-        weights, errors = [], []
+        shares, errors, dated = [], [], dataset.constraints.time is not None
         for rows in _halves(experiment):
             blender, own, half = Blender("margin", "regress"), predictions.take(rows), objective.take(rows)
             blender.fit(own, half)
             y = as_outputs(half.truth.target, own.shape[1])
-            weights.append(list(blender.weights_.values()))
+            # A weight alone says little: that of a model which hardly moves can be anything.
+            spreads = [_spread(each, dataset.targets.has_classes) for each in own.scores.values()]
+            moves = np.array(list(blender.weights_.values())) * spreads
+            shares.append(moves / (moves.sum() or 1))
             errors.append(
                 [squared_error(each, y, dataset.targets.has_classes) for each in own.scores.values()]
             )
-        return cls(list(predictions.scores), np.array(weights), np.array(errors))
+        return cls(list(predictions.scores), np.array(shares), np.array(errors), dated)
 
     @property
     def usefulness(self) -> dict[str, float]:
-        """Each model's mean weight."""
-        return dict(zip(self.models, self.weights.mean(axis=0).tolist(), strict=True))
+        """Each model's mean share."""
+        return dict(zip(self.models, self.shares.mean(axis=0).tolist(), strict=True))
 
     def weak(self, candidates: Collection[str]) -> list[str]:
-        """Those that have next to no weight and are not among the best. The first model, which users may
-        count on finding, must also be clearly poor."""
-        idle = (self.weights < _LEAST_WEIGHT) & (self.errors.argsort().argsort() >= _LEADERS)
-        idle[:, 0] &= self.errors[:, 0] > _CLEARLY_POOR * self.errors.min(axis=1)
+        """Those that have next to no share. The best few stay, as does the first model, which users may count
+        on finding, unless they are clearly poor. With a time all are favoured so: the first fold is the
+        smallest, and a poor guide to which model does best later."""
+        favoured = (self.errors.argsort().argsort() < _LEADERS) | self.dated
+        favoured[:, 0] = True
+        favoured &= self.errors <= _CLEARLY_POOR * self.errors.min(axis=1, keepdims=True)
+        idle = (self.shares < _LEAST_SHARE) & ~favoured
         return [name for at, name in enumerate(self.models) if idle[:, at].all() and name in candidates]
 
 
@@ -71,6 +79,11 @@ def can_screen(experiment: Experiment) -> bool:
     """Whether there are later folds to save time on, and enough rows to judge by."""
     enough = min(map(len, _halves(experiment))) >= _FEWEST_ROWS
     return enough and len(experiment.folds) > 1 and experiment.dataset.task.name != "forecast"
+
+
+def _spread(score: np.ndarray, has_classes: bool) -> float:
+    margin = log_odds(score) if has_classes else score.astype(np.float64)
+    return float(np.sqrt(margin.var(axis=0).sum()))
 
 
 def _halves(experiment: Experiment) -> list[np.ndarray]:

@@ -1,5 +1,6 @@
 """Chooses the scale on which models learn a number, and whether its trend goes on."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,6 +18,7 @@ _PROBE_ROUNDS, _PROBE_ROWS, _PROBE_CELLS = 60, 10_000, 500_000
 _HELD_SHARE, _FEWEST_ROWS, _FEWEST_TIMES = 0.25, 100, 12
 _LEAST_CORRELATION = 0.1  # of the target with the time
 _CONTINUATIONS = (0.0, 0.5, 1.0)
+_WINDOWS = [[0.5, 0.7], [0.65, 0.85], [0.8, 1.0]]  # of the time. One alone may mistake a season for a trend
 _VETO = 2.0  # standard errors
 _HEADROOM = 0.1  # of the learned target's range
 
@@ -28,7 +30,7 @@ class TargetShape(Step):
     The scale is the plain one, the square root or the logarithm: the one under which its errors are likeliest
     to be of one size, unless that makes the errors in the target's own units clearly larger. A trend is a
     line along the time, or else along the date column that the target follows most. It is used if it helps on
-    the latest rows, and then the time is a feature.
+    later rows, and then the time is a feature.
 
     Parameters
     ----------
@@ -121,20 +123,31 @@ def _best_scale(powers: list[PowerTransform], features: Features, targets: Targe
 
 
 def _best_continuation(power: PowerTransform, features: Features, targets: Targets, at: int) -> float | None:
-    """The share of the slope that does best on the latest rows, or None if it is best to have no trend."""
+    """The share of the slope that does best on later rows, or None if it is best to have no trend."""
     time, z = features.values[:, at], power(targets.y[:, 0].astype(np.float64))
-    held = time > np.nanquantile(time, 1 - _HELD_SHARE)
-    if len(np.unique(time[~held & ~np.isnan(time)])) < _FEWEST_TIMES or not held.any():
-        return None
-    others = np.delete(np.arange(len(features.columns)), at)
-    estimates: dict[float | None, np.ndarray] = {}
-    if len(others):
-        estimates[None] = _probe(features.select(others), z, targets, held)
+    totals: dict[float | None, float] = defaultdict(float)
+    for start, end in np.nanquantile(time, _WINDOWS):
+        rows = np.flatnonzero(time <= end)
+        held = time[rows] > start
+        if len(np.unique(time[rows[~held]])) >= _FEWEST_TIMES and held.any():
+            own = targets.take(rows)
+            for share, estimate in _estimates(features.take(rows), z[rows], own, held, at).items():
+                totals[share] += _losses(estimate - z[rows[held]], own, held).sum()
+    return min(totals, key=totals.__getitem__, default=None)
+
+
+def _estimates(
+    features: Features, z: np.ndarray, targets: Targets, held: np.ndarray, at: int
+) -> dict[float | None, np.ndarray]:
+    """For the `held` rows: with each continuation of the trend along column `at`, and without that column."""
     trend = _trend(features.take(~held), z[~held], at, 0.0)
     rest = _probe(features, z - trend(features)[:, 0], targets, held)
-    for share in _CONTINUATIONS:
-        estimates[share] = rest + replace(trend, continuation=share)(features.take(held))[:, 0]
-    return min(estimates, key=lambda share: _losses(estimates[share] - z[held], targets, held).mean())
+    estimates: dict[float | None, np.ndarray] = {
+        share: rest + replace(trend, continuation=share)(features.take(held))[:, 0] for share in _CONTINUATIONS
+    }
+    if len(others := np.delete(np.arange(len(features.columns)), at)):
+        estimates[None] = _probe(features.select(others), z, targets, held)
+    return estimates
 
 
 def _trend(features: Features, z: np.ndarray, at: int, continuation: float) -> Trend:

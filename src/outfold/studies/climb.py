@@ -24,7 +24,7 @@ from outfold.splitters.folds import Fold
 
 _TRIED_AT_A_TIME = 4
 _MOST_SEEDS = 24  # more add nothing but time to predict
-_WORTH_MORE = 0.1  # the weight from which a model gets its variants early, and more seeds
+_WORTH_MORE = 0.1  # the share of the blend from which a model gets its variants early, and more seeds
 # Scoring, saving and reporting take about: a fixed time, a time for each fit, and so many blends.
 _CLOSING_SECONDS, _CLOSING_A_FIT, _CLOSING_BLENDS = 3.0, 0.03, 1.6
 
