@@ -143,7 +143,8 @@ def _estimates(
     trend = _trend(features.take(~held), z[~held], at, 0.0)
     rest = _probe(features, z - trend(features)[:, 0], targets, held)
     estimates: dict[float | None, np.ndarray] = {
-        share: rest + replace(trend, continuation=share)(features.take(held))[:, 0] for share in _CONTINUATIONS
+        share: rest + replace(trend, continuation=share)(features.take(held))[:, 0]
+        for share in _CONTINUATIONS
     }
     if len(others := np.delete(np.arange(len(features.columns)), at)):
         estimates[None] = _probe(features.select(others), z, targets, held)

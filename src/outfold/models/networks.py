@@ -193,6 +193,8 @@ class Deep(Network):
     width: int
     activation: Literal["relu", "silu"]
     residual: bool
+    # The gates learn this much faster than the layers, so idle columns fade before they are learned by heart.
+    rate_multiplier: float = field(default=4.0, init=False)
 
     def check(self, targets: Targets) -> None:
         super().check(targets)
@@ -202,7 +204,12 @@ class Deep(Network):
         from outfold.models.nets.deep import GatedMLP
 
         return GatedMLP(
-            layout, layers=self.layers, width=self.width, activation=self.activation, residual=self.residual
+            layout,
+            layers=self.layers,
+            width=self.width,
+            activation=self.activation,
+            residual=self.residual,
+            rate_multiplier=self.rate_multiplier,
         )
 
 

@@ -12,16 +12,27 @@ _ACTIVATIONS = {"relu": torch.relu, "silu": nn.functional.silu}
 class GatedMLP(nn.Module):
     """Each input has a learned gate. With `residual`, each later layer adds to a normalised stream."""
 
-    def __init__(self, layout: Layout, *, layers: int, width: int, activation: str, residual: bool) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        *,
+        layers: int,
+        width: int,
+        activation: str,
+        residual: bool,
+        rate_multiplier: float,
+    ) -> None:
         super().__init__()
         self.activation, self.residual = _ACTIVATIONS[activation], residual
-        self.gate = nn.Parameter(torch.ones(layout.inputs))
+        self.multiplier = rate_multiplier
+        self.gate = nn.Parameter(torch.ones(layout.inputs) / rate_multiplier)
         self.first = nn.Linear(layout.inputs, width)
         self.later = nn.ModuleList(nn.Linear(width, width) for _ in range(1, layers))
         self.head = nn.Linear(width, layout.outputs)
 
     def forward(self, x: Tensor) -> Output:
-        hidden = self.activation(nn.functional.linear(x, self.first.weight * self.gate, self.first.bias))
+        gated = self.first.weight * (self.multiplier * self.gate)
+        hidden = self.activation(nn.functional.linear(x, gated, self.first.bias))
         for layer in self.later:
             if self.residual:
                 hidden = hidden + self.activation(layer(nn.functional.rms_norm(hidden, hidden.shape[1:])))
