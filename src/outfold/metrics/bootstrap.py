@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from outfold.metrics.metric import Metric, Truth, WeightedMean
+from outfold.metrics.metric import MeanLoss, Metric, Truth, WeightedMean
 
 _ROWS_TO_DRAW = 4_000_000
 _FEWEST_DRAWS, _MOST_DRAWS = 200, 1000
@@ -29,9 +29,7 @@ def resamples(truth: Truth, unit: np.ndarray) -> Iterator[tuple[np.ndarray, Trut
     """Rows drawn unit by unit with replacement, and their truth. The draws depend on `unit` alone."""
     order = np.argsort(unit, kind="stable")
     _, starts, sizes = np.unique(unit[order], return_index=True, return_counts=True)
-    rng = np.random.default_rng(0)
-    for _ in range(np.clip(_ROWS_TO_DRAW // len(unit), _FEWEST_DRAWS, _MOST_DRAWS)):
-        times_drawn = np.bincount(rng.integers(len(sizes), size=len(sizes)), minlength=len(sizes))
+    for times_drawn in _draws(len(sizes), len(unit)):
         drawn = np.repeat(np.arange(len(sizes)), times_drawn)
         rows = order[np.repeat(starts[drawn], sizes[drawn]) + _count_within(sizes[drawn])]
         sample = truth.take(rows)
@@ -51,6 +49,19 @@ def interval(
         return np.nan, np.nan
     drawn = np.array([statistic(*each) for each in resamples(truth, unit)])
     low, high = bounds(drawn, count, widening).tolist()
+    return low, high
+
+
+def _interval_of_mean(
+    values: np.ndarray, weights: np.ndarray, unit: np.ndarray, widening: float
+) -> tuple[float, float]:
+    """`interval` for a weighted mean of rows. Each unit's totals are enough for that, so no row is copied."""
+    unit = np.unique(unit, return_inverse=True)[1]
+    total, mass = np.bincount(unit, values * weights), np.bincount(unit, weights)
+    if len(mass) < FEWEST_UNITS:
+        return np.nan, np.nan
+    drawn = [times @ total / (times @ mass or np.inf) for times in _draws(len(mass), len(unit))]
+    low, high = bounds(np.array(drawn), len(mass), widening).tolist()
     return low, high
 
 
@@ -79,9 +90,9 @@ def with_interval(
         # Rows that do not count, or that repeat one query's value, show nothing of the noise.
         if min(_distinct(unit[weights > 0]), _distinct(query[weights > 0])) < FEWEST_UNITS:
             return {metric.name: value}
-        low, high = interval(
-            lambda rows, _: WeightedMean.mean(values[rows], weights[rows]), truth, unit, widening
-        )
+        low, high = _interval_of_mean(values, weights, unit, widening)
+    elif isinstance(function, MeanLoss):
+        low, high = _interval_of_mean(function.by_row(truth, prediction), np.ones(len(unit)), unit, widening)
     else:
         low, high = interval(metric.on_draws(truth, score, prediction), truth, unit, widening)
     if np.isnan(low):
@@ -92,6 +103,13 @@ def with_interval(
         f"{metric.name}_low": min(max(low, least), value),
         f"{metric.name}_high": max(min(high, most), value),
     }
+
+
+def _draws(units: int, rows: int) -> Iterator[np.ndarray]:
+    """For each resample, how many times each unit is drawn."""
+    rng = np.random.default_rng(0)
+    for _ in range(np.clip(_ROWS_TO_DRAW // rows, _FEWEST_DRAWS, _MOST_DRAWS)):
+        yield np.bincount(rng.integers(units, size=units), minlength=units)
 
 
 def _distinct(codes: np.ndarray) -> int:

@@ -59,6 +59,16 @@ class WeightedMean:
 
 
 @dataclass(frozen=True)
+class MeanLoss:
+    """A metric that is the plain mean of each row's loss, which a bootstrap need compute only once."""
+
+    by_row: Callable[[Truth, np.ndarray], np.ndarray]
+
+    def __call__(self, truth: Truth, prediction: np.ndarray) -> float:
+        return float(np.mean(self.by_row(truth, prediction)))
+
+
+@dataclass(frozen=True)
 class Metric:
     """A function of the truth and of either the final predictions or the scores behind them."""
 

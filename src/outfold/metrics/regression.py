@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 
 from outfold.errors import UserError
-from outfold.metrics.metric import AT_MOST_ONE, CORRELATION, NOT_NEGATIVE, Metric, Truth
+from outfold.metrics.metric import AT_MOST_ONE, CORRELATION, NOT_NEGATIVE, MeanLoss, Metric, Truth
 
 _NUMBERS = ("regression",)
 _PINBALL = re.compile(r"pinball(?:@(-?\d*\.?\d+))?")
 
 
-def mse(truth: Truth, prediction: np.ndarray) -> float:
-    return float(np.mean((truth.target - prediction) ** 2))
+def _squared_errors(truth: Truth, prediction: np.ndarray) -> np.ndarray:
+    return (truth.target - prediction) ** 2
+
+
+mse = MeanLoss(_squared_errors)
 
 
 def rmse(truth: Truth, prediction: np.ndarray) -> float:
