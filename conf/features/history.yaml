@@ -62,7 +62,6 @@ history:
     report_quarter_ago: lag(report_week, 31)
     report_year_ago: lag(report_week, 220)
     report_due: report_quarter_ago + lag(report_week, 94) + lag(report_week, 157) + 2 * report_year_ago
-    shock_year_ago: lag(demean(log(mean(abs(move), 5) / mean(abs(move), 60))), 246)
 
 # Each of these is tried on each other column x, and kept where it helps on later training rows.
 changes:
