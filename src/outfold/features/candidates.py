@@ -36,7 +36,7 @@ def select_candidates(
 
 
 class _Search(Generic[Candidate]):
-    """Ranks the candidates by what they explain of one response, beyond a margin that grows with each pick."""
+    """Ranks the candidates by what they explain of one response, beyond a margin that each pick adds to."""
 
     def __init__(
         self, y: np.ndarray, classes: bool, margin: np.ndarray, binned: Mapping[Candidate, np.ndarray]

@@ -119,7 +119,7 @@ class ReloadCheck:
                 raise _mismatch(
                     part,
                     "gives a row other features in another batch of rows",
-                    "If it reads other rows, set row_wise = False in its class, or a lookback that is long enough.",
+                    "If it reads other rows, set row_wise = False in its class, or a longer lookback.",
                 )
             table = replace(table, features=among_others)
 

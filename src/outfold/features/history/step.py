@@ -83,7 +83,8 @@ class History(LookingBack):
             by_spelling = {re.sub(r"[\W_]", "", name).casefold(): name for name in reversed(self.inputs_)}
             self.bars_ = {"price": price, "close": price}
             for bar, spellings in self.bars.items():
-                self.bars_ |= {bar: by_spelling[each] for each in reversed(spellings) if each in by_spelling}
+                if found := [by_spelling[each] for each in spellings if each in by_spelling]:
+                    self.bars_[bar] = found[0]
 
     @cached_property
     def _parsed(self) -> tuple[list[Expression], dict[str, Expression]]:

@@ -78,8 +78,8 @@ class Tail:
         if gap is None or not self.rhythm.is_unusual(*gap) or self.rhythm.is_too_long(*gap):
             return []
         return [
-            f"The input goes on at {gap[1]}, and what lies between that and {gap[0]} was taken for a holiday. "
-            "If it has rows, send them too."
+            f"The input goes on at {gap[1]}, and what lies between that and {gap[0]} was taken for a "
+            "holiday. If it has rows, send them too."
         ]
 
     def _gap(self, time: pd.Series) -> tuple[object, object] | None:
@@ -90,7 +90,7 @@ class Tail:
 
 def _alike(stored: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Both with columns of one type. Names that look like numbers may be text in only one of them."""
-    old = stored.astype({name: object for name in stored.select_dtypes("category")})
+    old = stored.astype(dict.fromkeys(stored.select_dtypes("category"), object))
     differ = {name: str for name in old if (old[name].dtype.kind == "O") != (new[name].dtype.kind == "O")}
     zones = {name: new[name].dtype for name in new.select_dtypes("datetimetz")}
     return old.astype(differ | zones), new.astype(differ)
