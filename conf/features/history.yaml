@@ -55,7 +55,7 @@ history:
     relative_range_120: demean(log(mean(span, 120)))
     relative_gap_120: demean(log(mean(abs(gap), 120)))
     relative_liquidity: demean(mean(traded + log(price), 20))
-    usual_size_rank: mean(rank(abs(return_5)), 250)
+    relative_weekly_size: demean(log(mean(sqrt(abs(return_5)), 250)))
     news_5: max(news, 5)
     news_45: max(news, 45)
     # Reports come back every 63 trading days. These look at the coming week, so many quarters ago.

@@ -22,7 +22,7 @@ def rolling_mean(values: np.ndarray, window: int) -> np.ndarray:
 def rolling_std(values: np.ndarray, window: int) -> np.ndarray:
     """The sample standard deviation. NaN with fewer than two values."""
     total, count = _sum_and_count(values, window)
-    squares = _fold(np.add, np.where(np.isnan(values), 0, values**2), window)
+    squares = _fold(np.add, _known(values) ** 2, window)
     with np.errstate(invalid="ignore", divide="ignore"):
         deviations = squares - total**2 / count
         # What is left of equal values is rounding, and a ratio to it would be noise.
@@ -38,8 +38,13 @@ def rolling_min(values: np.ndarray, window: int) -> np.ndarray:
 
 
 def _sum_and_count(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
-    known = ~np.isnan(values)
-    return _fold(np.add, np.where(known, values, 0), window), _fold(np.add, known.astype(np.int32), window)
+    known = (~np.isnan(values)).astype(np.min_scalar_type(-window - 1))
+    return _fold(np.add, _known(values), window), _fold(np.add, known, window)
+
+
+def _known(values: np.ndarray) -> np.ndarray:
+    """As float64, with 0 for a blank."""
+    return np.where(np.isnan(values), 0, values).astype(np.float64, copy=False)
 
 
 def _fold(join: np.ufunc, values: np.ndarray, window: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The step that looks into the past of the table's other columns, where that helps."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -40,8 +40,8 @@ class Changes(LookingBack):
 
     @property
     def lookback(self) -> int:
-        chosen = self._chosen if hasattr(self, "chosen_") else self._expressions(["x"], True).values()
-        return max((each.lookback for each in chosen), default=0)
+        expressions = self._added if hasattr(self, "chosen_") else self._expressions(["x"], True)
+        return max((each.lookback for each in expressions.values()), default=0)
 
     def applies_to(self, table: Table) -> bool:
         return table.roles.time is not None and self.most > 0 and bool(self._expressions(["x"], True))
@@ -62,16 +62,13 @@ class Changes(LookingBack):
         if not len(late):
             return
 
-        evaluator = Evaluator(table)
-        bins = {change: binned(evaluator.values(each, early)) for change, each in tried.items()}
+        bins = dict(zip(tried, map(binned, Evaluator(table).values(tried.values(), early)), strict=True))
         sample = table.features.take(early), targets.take(early)
-        chosen = select_candidates(bins, *sample, self.most, self.least_gain)
-        widened = replace(self)
-        widened.chosen_ = chosen
-        if chosen and _error(widened.transform(table), targets, early, late) < _error(
-            table.features, targets, early, late
-        ):
-            self.chosen_ = chosen
+        trial = replace(self)
+        trial.chosen_ = select_candidates(bins, *sample, self.most, self.least_gain)
+        error = partial(_error, targets=targets, train=early, scored=late)
+        if trial.chosen_ and error(trial.transform(table)) < error(table.features):
+            self.chosen_ = trial.chosen_
 
     def transform(self, table: Table) -> Features:
         return super().transform(table) if self.chosen_ else table.features
@@ -80,13 +77,12 @@ class Changes(LookingBack):
         kept = table.features.take(rows)
         if not self.chosen_:
             return kept
-        columns = tuple(Column(f"{source} {name}", source, HISTORY) for source, name in self.chosen_)
-        return Evaluator(table).widened(kept, columns, self._chosen, rows)
+        return Evaluator(table).widened(kept, self._added, rows)
 
     @cached_property
-    def _chosen(self) -> list[Expression]:
+    def _added(self) -> dict[Column, Expression]:
         tried = self._expressions([source for source, _ in self.chosen_], True)
-        return [tried[change] for change in self.chosen_]
+        return {Column(f"{x} {name}", x, HISTORY): tried[x, name] for x, name in self.chosen_}
 
     def _expressions(self, sources: list[str], has_series: bool) -> dict[Change, Expression]:
         return {

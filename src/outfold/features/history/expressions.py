@@ -7,6 +7,7 @@ None of them can see a later time, and each window is a written number, so a loo
 import ast
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -67,7 +68,7 @@ _OPERATORS: dict[type, str] = {
 
 @dataclass(frozen=True, eq=False)
 class Expression:
-    """A function of other expressions, or a leaf.
+    """A function of other expressions, or a leaf. `node` makes one.
 
     Attributes:
         function: A key of the tables above, "column" or "number".
@@ -82,12 +83,6 @@ class Expression:
     lookback: int = 0
     compares_series: bool = False
 
-    @classmethod
-    def of(cls, function: str, *arguments: "Expression", times: int = 0) -> "Expression":
-        back = times if function == "lag" else max(times - 1, 0)
-        compares = function in CROSS_SECTION_FUNCTIONS or any(each.compares_series for each in arguments)
-        return cls(function, arguments, times, back + max(each.lookback for each in arguments), compares)
-
     @property
     def own_lookback(self) -> int:
         """What its function adds to that of its arguments."""
@@ -98,8 +93,18 @@ class UnknownName(UserError):
     """An expression names something that is neither a column nor another expression."""
 
 
+@lru_cache(maxsize=10_000)
+def node(function: str, *arguments: Expression, value: str | float = 0) -> Expression:
+    """Equal parts become one object, and so are computed once."""
+    lookback = max((each.lookback for each in arguments), default=0)
+    if function in WINDOW_FUNCTIONS:
+        lookback += int(value) - (function != "lag")
+    compares = function in CROSS_SECTION_FUNCTIONS or any(each.compares_series for each in arguments)
+    return Expression(function, arguments, value, lookback, compares)
+
+
 def column(name: str) -> Expression:
-    return Expression("column", value=name)
+    return node("column", value=name)
 
 
 def parse(text: str, names: Mapping[str, Expression]) -> Expression:
@@ -110,22 +115,22 @@ def parse(text: str, names: Mapping[str, Expression]) -> Expression:
         raise UserError(f"'{text}' cannot be read. Write it like mean(close / lag(close, 1), 20).") from error
 
 
-def _read(node: ast.expr, names: Mapping[str, Expression]) -> Expression:
-    match node:
+def _read(syntax: ast.expr, names: Mapping[str, Expression]) -> Expression:
+    match syntax:
         case ast.Name(id=name) | ast.Constant(value=str(name)):
             if name not in names:
                 raise UnknownName(f"there is no column of numbers '{name}'. {nearest(name, names)}")
             return names[name]
         case ast.Constant(value=int(number) | float(number)):
-            return Expression("number", value=float(number))
+            return node("number", value=float(number))
         case ast.UnaryOp(op=ast.USub(), operand=operand):
-            return Expression.of("-", Expression("number"), _read(operand, names))
+            return node("-", node("number"), _read(operand, names))
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in _OPERATORS:
-            return Expression.of(_OPERATORS[type(op)], _read(left, names), _read(right, names))
+            return node(_OPERATORS[type(op)], _read(left, names), _read(right, names))
         case ast.Call(func=ast.Name(id=function), args=arguments, keywords=[]):
             return _call(function, arguments, names)
     raise UserError(
-        f"'{ast.unparse(node)}' is not allowed. Use columns, numbers, {' '.join(_OPERATORS.values())} "
+        f"'{ast.unparse(syntax)}' is not allowed. Use columns, numbers, {' '.join(_OPERATORS.values())} "
         f"and the functions {', '.join(_ARGUMENTS)}."
     )
 
@@ -140,10 +145,10 @@ def _call(function: str, arguments: list[ast.expr], names: Mapping[str, Expressi
             _SHORTHANDS[function][1].format(*(f"({ast.unparse(each)})" for each in arguments)), names
         )
     if function not in WINDOW_FUNCTIONS:
-        return Expression.of(function, *(_read(each, names) for each in arguments))
+        return node(function, *(_read(each, names) for each in arguments))
     match arguments[1]:
         case ast.Constant(value=int(times)) if times >= (function != "lag"):
-            return Expression.of(function, _read(arguments[0], names), times=times)
+            return node(function, _read(arguments[0], names), value=times)
     raise UserError(
         f"{function} is given {ast.unparse(arguments[1])} times. Give a whole number above 0: a feature can "
         "only look back."

@@ -44,7 +44,7 @@ class History(LookingBack):
     @property
     def lookback(self) -> int:
         """Known once it is fitted."""
-        features = self._parsed[1].values() if hasattr(self, "bars_") else ()
+        features = self._features.values() if hasattr(self, "bars_") else ()
         return max((each.lookback for each in features), default=0)
 
     def applies_to(self, table: Table) -> bool:
@@ -62,19 +62,17 @@ class History(LookingBack):
         _check_prices(table)
         trial = replace(self)
         trial._find_columns(table)
-        return bool(trial._parsed[1])
+        return bool(trial._features)
 
     def fit(self, table: Table, targets: Targets) -> None:
         self._find_columns(table)
 
     def transform_rows(self, table: Table, rows: np.ndarray) -> Features:
         _check_prices(table)
-        named, features = self._parsed
-        replaced = {*self.bars_.values(), *features}
+        replaced = {*self.bars_.values(), *self._features}
         kept = [at for at, name in enumerate(table.features.names) if name not in replaced]
-        columns = tuple(Column(name, name, HISTORY) for name in features)
-        evaluator = Evaluator(table, reused=named)
-        return evaluator.widened(table.features.select(kept).take(rows), columns, [*features.values()], rows)
+        added = {Column(name, name, HISTORY): each for name, each in self._features.items()}
+        return Evaluator(table).widened(table.features.select(kept).take(rows), added, rows)
 
     def _find_columns(self, table: Table) -> None:
         self.inputs_, self.has_series_ = table.features.numeric_names, table.roles.series is not None
@@ -87,8 +85,8 @@ class History(LookingBack):
                     self.bars_[bar] = found[0]
 
     @cached_property
-    def _parsed(self) -> tuple[list[Expression], dict[str, Expression]]:
-        """All that has a name, and the features. A built-in one that lacks its columns is left out."""
+    def _features(self) -> dict[str, Expression]:
+        """By name. A built-in one that lacks its columns is left out."""
         names, features = {bar: column(name) for bar, name in self.bars_.items()}, {}
         for name, text in (*self.terms.items(), *self.prices.items()):
             expression = parsed(text, names, f"history.prices.{name}", optional=True)
@@ -96,11 +94,11 @@ class History(LookingBack):
                 names[name] = expression
                 if name in self.prices:  # a column of the user's keeps its name
                     features[f"{name} (history)" if name in self.inputs_ else name] = expression
-        named, names = [*names.values()], names | {name: column(name) for name in self.inputs_}
+        names |= {name: column(name) for name in self.inputs_}
         for name, text in self.expressions.items():
             if (expression := parsed(text, names, f"history.expressions.{name}")) is not None:
                 names[str(name)] = features[str(name)] = expression
-        return [*named, *features.values()], features
+        return features
 
 
 def parsed(

@@ -1,6 +1,7 @@
 """The end of the training table, which a saved model keeps so that new rows need bring no history."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -60,7 +61,7 @@ class Tail:
                 f"the {self.lookback} times before those to score. Name the first of those with since=."
             )
         shared = [name for name in self.frame if name in table.frame]
-        old, new = _alike(self.frame[shared], table.frame[shared])
+        old, new = _alike(self._as_read[shared], table.frame[shared])
         lacking = (stored <= time.max()).to_numpy(copy=True)
         if (overlap := np.flatnonzero(stored >= time.min())).size:
             keys = list(filter(None, (roles.time, roles.series)))
@@ -82,15 +83,18 @@ class Tail:
             "holiday. If it has rows, send them too."
         ]
 
+    @cached_property
+    def _as_read(self) -> pd.DataFrame:
+        return self.frame.astype(dict.fromkeys(self.frame.select_dtypes("category"), object))
+
     def _gap(self, time: pd.Series) -> tuple[object, object] | None:
         """The tail's last time and the next of the input, unless the input itself has both."""
         end = self.frame[time.name].max()
         return None if (time <= end).all() or (time == end).any() else (end, time[time > end].min())
 
 
-def _alike(stored: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _alike(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Both with columns of one type. Names that look like numbers may be text in only one of them."""
-    old = stored.astype(dict.fromkeys(stored.select_dtypes("category"), object))
     differ = {name: str for name in old if (old[name].dtype.kind == "O") != (new[name].dtype.kind == "O")}
     zones = {name: new[name].dtype for name in new.select_dtypes("datetimetz")}
     return old.astype(differ | zones), new.astype(differ)

@@ -9,7 +9,7 @@ from outfold.data.table import Column, Features, Table, Targets
 from outfold.errors import UserError
 from outfold.features.history.changes import is_plain_number
 from outfold.features.history.evaluation import Evaluator
-from outfold.features.history.expressions import Expression, column
+from outfold.features.history.expressions import column, node
 from outfold.features.history.step import LookingBack
 
 _SAMPLE_ROWS = 20_000
@@ -47,21 +47,18 @@ class Window(LookingBack):
             raise UserError("model=seq2seq reads the history of numbers, and the table has no such column.")
 
     def transform_rows(self, table: Table, rows: np.ndarray) -> Features:
-        lags = [(name, lag) for name in self.sources_ for lag in range(self.times)]
-        columns = tuple(
-            Column(f"{name} window {lag}", name, "window", sequence=name, offset=-lag) for name, lag in lags
-        )
-        sources = {name: column(name) for name in self.sources_}
-        expressions = [
-            Expression.of("lag", sources[name], times=lag) if lag else sources[name] for name, lag in lags
-        ]
-        return Evaluator(table, sources.values()).widened(
-            table.features.take(rows), columns, expressions, rows
-        )
+        added = {
+            Column(f"{name} window {lag}", name, "window", sequence=name, offset=-lag): (
+                node("lag", column(name), value=lag) if lag else column(name)
+            )
+            for name in self.sources_
+            for lag in range(self.times)
+        }
+        return Evaluator(table).widened(table.features.take(rows), added, rows)
 
     def _relevance(self, name: str, evaluator: Evaluator, rows: np.ndarray, y: np.ndarray) -> float:
         """The largest rank correlation with an output, of the value, the one before, or the window's mean."""
         own = column(name)
-        views = own, Expression.of("lag", own, times=1), Expression.of("mean", own, times=self.times)
-        ranks = pd.DataFrame(np.column_stack([*(evaluator.values(each, rows) for each in views), y])).rank()
+        views = own, node("lag", own, value=1), node("mean", own, value=self.times)
+        ranks = pd.DataFrame(np.column_stack([*evaluator.values(views, rows), y])).rank()
         return float(ranks.corr().iloc[: len(views), len(views) :].abs().fillna(0).max(axis=None))
