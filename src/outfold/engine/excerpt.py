@@ -16,12 +16,13 @@ from outfold.features.pipeline import Pipeline
 from outfold.features.recode import Recode
 from outfold.hashing.fingerprint import fingerprint, fit_code_version
 from outfold.metrics.metric import Truth
+from outfold.metrics.prices import Prices
 from outfold.models.model import Model
 from outfold.models.probe import PROBE_ATTRIBUTE, probe_of
 from outfold.splitters.folds import Fold
 from outfold.tasks.dataset import Dataset, Fitted, Once
 
-Coded = TypeVar("Coded", Truth, SplitConstraints)
+Coded = TypeVar("Coded", Truth, Prices, SplitConstraints)
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,13 @@ class Excerpt:
         if self.recode is not None:
             table = replace(table, features=self.recode.transform(table))
         targets, constraints = whole.targets.take(rows), _renumbered(whole.constraints.take(rows), "group")
+        truth = _renumbered(targets.truth, "query", "series")
+        if truth.prices is not None:  # a Truth keeps the whole table's, whichever rows are taken
+            truth = replace(truth, prices=_renumbered(truth.prices.take(rows), "series"))
         return replace(
             whole,
             table=table,
-            targets=replace(targets, truth=_renumbered(targets.truth, "query", "series")),
+            targets=replace(targets, truth=truth),
             constraints=constraints,
             dependence=Dependence(constraints, constraints),
         )
@@ -65,7 +69,8 @@ class Excerpt:
     def shared_features(self, whole: Dataset, own: Dataset, once: Once) -> Fitted:
         """`Dataset.shared_features`, for the excerpt's rows. `own` is its `dataset`."""
         # Steps that only look back give these rows the same whatever follows, so one pass serves all folds.
-        if self.rows is not None and self.recode is None and whole.pipeline.split_shared()[0].lookback:
+        looks_only_back = whole.pipeline.split_shared()[0].lookback is not None
+        if self.rows is not None and self.recode is None and looks_only_back:
             shared, features = whole.shared_features(once)
             return shared, features.take(_as_slice(self.rows))
         return own.shared_features(once)

@@ -1,7 +1,8 @@
 """A table's prices, looked up by series and time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,12 @@ class Prices:
         if not self.is_dated or len(self.times) < 2:
             return TRADING_DAYS
         return (len(self.times) - 1) / ((self.times[-1] - self.times[0]) / _YEAR)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Only these rows, and the times up to their last."""
+        time = self.time[rows]
+        times = self.times[: time.max() + 1]
+        return replace(self, times=times, time=time, series=self.series[rows], price=self.price[rows])
 
     def check(self) -> None:
         """Raises a UserError unless each row is the one price of a known series and time."""
