@@ -2,4 +2,4 @@
 _target_: outfold.labels.forward_return.ForwardReturn
 lag: 1  # a score made at one time is traded so many times later
 absolute: false  # the size of the move, whatever its sign
-relative: false  # within each time: demean, or rank; auto ranks where there is a dataset.series
+relative: false  # within each time: demean, or rank; auto ranks a panel, unless the task has classes

@@ -8,7 +8,7 @@ from outfold.config.experiment import build_experiment
 from outfold.data.roles import Roles
 from outfold.datasets.stocks import simulate_stocks
 from outfold.errors import UserError
-from outfold.labels.forward_return import forward_returns
+from outfold.labels.forward_return import ForwardReturn
 
 ROLES = [
     "dataset=file",
@@ -40,7 +40,8 @@ def by_row(table, prices):
 @pytest.mark.parametrize(("lag", "horizon"), [(0, 1), (1, 5), (3, 2), (1, 200)])
 def test_forward_returns_count_the_tables_times(prices, lag, horizon):
     expected = wide(prices).shift(-lag - horizon) / wide(prices).shift(-lag) - 1
-    found = forward_returns(prices, Roles((), time="date", series="ticker", price="close"), lag, horizon)
+    label = ForwardReturn(horizon=horizon, lag=lag, absolute=False, relative=False)
+    found = label.values(prices, Roles((), time="date", series="ticker", price="close"))
     np.testing.assert_array_equal(found, by_row(expected, prices))
 
 
@@ -68,6 +69,20 @@ def test_the_barrier_is_whichever_comes_first():
         expected[row] = next((np.sign(gain) for gain in gains if abs(gain) > 1.5 * spread[row]), 0)
     np.testing.assert_array_equal(target, expected)
     assert set(target[2:146]) == {-1, 0, 1}
+
+
+def test_classes_are_not_made_from_ranks(prices):
+    def target(*words):
+        return dataset_of(prices, "label.relative=auto", *words).targets.truth.target
+
+    assert np.nanmax(target()) == 0.5 - 0.5 / 8
+    np.testing.assert_array_equal(target("dataset.above=0.01") == 1, target("label.relative=false") > 0.01)
+    assert (
+        dataset_of(prices, "label=barrier", "label.relative=auto", "dataset.task=multiclass").targets.y.shape[
+            1
+        ]
+        == 3
+    )
 
 
 def test_no_training_label_ends_after_its_validation_begins(prices):

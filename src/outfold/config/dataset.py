@@ -85,7 +85,8 @@ def _label(node: Mapping[str, Any], dataset: Mapping[str, Any]) -> Label | None:
         raise UserError(f"dataset.horizon is '{horizon}'. A label needs a count of times, such as 5.")
     settings = {**node, "horizon": horizon}
     if node.get("relative") == "auto":
-        settings["relative"] = "rank" if dataset["series"] is not None else False
+        has_classes = dataset["above"] is not None or dataset["task"] in ("binary", "multiclass")
+        settings["relative"] = "rank" if dataset["series"] is not None and not has_classes else False
     if settings.get("relative") and dataset["series"] is None:
         raise UserError("label.relative compares the series of one time. Set dataset.series, or unset it.")
     if not isinstance(label := build(settings, "label"), Label):

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from outfold.data.grid import shifted
-from outfold.data.roles import Roles
 from outfold.labels.label import Label
 
 
@@ -18,11 +16,3 @@ class ForwardReturn(Label):
 
     def outcomes(self, price: np.ndarray) -> np.ndarray:
         return shifted(price, -self.reach) / shifted(price, -self.lag) - 1
-
-
-def forward_returns(frame: pd.DataFrame, roles: Roles, lag: int, horizon: int) -> np.ndarray:
-    """(rows,) float64: each row's plain forward return, in the frame's order, which may be any.
-
-    `frame` has the columns that `roles` names as the time, the price and, if there is one, the series.
-    """
-    return ForwardReturn(horizon=horizon, lag=lag, absolute=False, relative=False).values(frame, roles)
