@@ -94,3 +94,13 @@ def test_a_run_on_few_groups_reports_and_compares_without_intervals(train, make_
     printed = cli("compare", f"runs=[{runs[0].folder},{runs[1].folder}]", "output=out.json")
     assert "no interval   cannot tell" in printed and "these rows make 4." in printed
     assert json.loads(Path("out.json").read_text())[1]["difference"]["low"] is None
+
+
+@pytest.mark.parametrize("name", ["mse", "rank_ic"])
+def test_a_mean_drawn_from_its_units_totals_has_the_interval_of_its_drawn_rows(name):
+    target, score = np.random.default_rng(0).normal(size=(2, 120, 1))
+    truth, metric = Truth(target[:, 0], time=np.arange(120) // 5), find_metric(name, "regression")
+    unit = np.arange(120) // 15 * 2
+    expected = interval(metric.on_draws(truth, score, score[:, 0]), truth, unit)
+    found = with_interval(metric, truth, score, score[:, 0], unit)
+    assert (found[f"{name}_low"], found[f"{name}_high"]) == pytest.approx(expected)
