@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from outfold.datasets.exchange import simulate_exchange
+from outfold.datasets.stocks import simulate_stocks
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -30,6 +31,10 @@ def project(make_table, monkeypatch):
     frame[:400].to_csv("my.csv", index=False)
     frame[400:].to_csv("new.csv", index=False)
     simulate_exchange(years=1).to_csv("daily.csv", index=False)
+    prices = simulate_stocks(10, 150)
+    is_today = prices["date"] == prices["date"].max()
+    prices[~is_today].to_csv("prices.csv", index=False)
+    prices[is_today].to_csv("today.csv", index=False)
     monkeypatch.setattr(sys, "path", list(sys.path))
 
 
