@@ -1,6 +1,7 @@
 """Reproduces the figures in the docs.
 
     python scripts/benchmark.py SECTION... [--suite DIR] [--autogluon PYTHON] [--statsforecast PYTHON]
+        [--qlib PYTHON]
 
 The suite is a folder with `bench/` (the scorer and the peers' scripts) and `data/`. It is kept outside
 the repository, because some of the data may not be redistributed. Each peer runs in an environment of
@@ -14,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import kernels, peers, recipes, scale
+from benchmarks import kernels, peers, recipes, scale, stocks
 from benchmarks.measure import Setup
 
 
@@ -40,6 +41,10 @@ SECTIONS = {
     "streaming": scale.streaming,
     "sweep": scale.sweep,
     "commands": scale.commands,
+    "prices": stocks.prices,
+    "panels": stocks.large_panels,
+    "new-day": stocks.new_day,
+    "noise-sweeps": study("backtest_study.py"),
     "ablation": recipes.ablation,
     "tails": recipes.tails,
     "noise": study("noise_study.py"),
@@ -57,13 +62,13 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("sections", nargs="+", choices=SECTIONS)
-    for option in ("--suite", "--autogluon", "--statsforecast"):
+    for option in ("--suite", "--autogluon", "--statsforecast", "--qlib"):
         parser.add_argument(option, type=lambda text: Path(text).absolute())
     args = parser.parse_args()
     for name in args.sections:
         print(f"# {name}", flush=True)
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-            SECTIONS[name](Setup(args.suite, args.autogluon, args.statsforecast))
+            SECTIONS[name](Setup(args.suite, args.autogluon, args.statsforecast, args.qlib))
 
 
 if __name__ == "__main__":

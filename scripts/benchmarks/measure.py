@@ -30,6 +30,7 @@ class Setup:
     suite: Path | None
     autogluon: Path | None
     statsforecast: Path | None
+    qlib: Path | None
 
     @property
     def bench(self) -> Path:
