@@ -19,6 +19,7 @@ import outfold
 from outfold.datasets.exchange import simulate_exchange
 from outfold.datasets.extremes import simulate_extremes
 from outfold.datasets.market import simulate_market
+from outfold.datasets.stocks import simulate_stocks
 from outfold.runs.run import Run
 from outfold.runs.storage import FORMAT, TRUST_ALL
 
@@ -220,6 +221,18 @@ def kappa() -> pd.DataFrame:
     return grades("quadratic_kappa")
 
 
+def stocks(label: str = "forward_return", models: str = "lightgbm") -> pd.DataFrame:
+    """A label, and history features. The new rows are scored from the saved end of each series."""
+    prices = simulate_stocks(4, 150, turnover=0)
+    roles = {"time": "date", "series": "ticker", "price": "close", "horizon": 2}
+    train(prices[:580], models, "experiment=stocks", f"label={label}", **roles)
+    return prices[580:]
+
+
+def barrier() -> pd.DataFrame:
+    return stocks("barrier", "seq2seq")
+
+
 def seed_search() -> pd.DataFrame:
     search = ["screen=50", "keep=0.1", "trials=2", "average=2", "splitter=stratified"]
     train(shop()[:300], "linear", *search, job=outfold.seed_search, target="y", id="key")
@@ -260,6 +273,8 @@ CASES = [
     balanced_accuracy,
     macro_f1,
     kappa,
+    stocks,
+    barrier,
     seed_search,
     users_parts,
 ]
