@@ -55,14 +55,13 @@ history:
     relative_range_120: demean(log(mean(span, 120)))
     relative_gap_120: demean(log(mean(abs(gap), 120)))
     relative_liquidity: demean(mean(traded + log(price), 20))
-    usual_size_rank: mean(rank(abs(return_5)), 250)
+    relative_weekly_size: demean(log(mean(sqrt(abs(return_5)), 250)))
     news_5: max(news, 5)
     news_45: max(news, 45)
     # Reports come back every 63 trading days. These look at the coming week, so many quarters ago.
     report_quarter_ago: lag(report_week, 31)
     report_year_ago: lag(report_week, 220)
     report_due: report_quarter_ago + lag(report_week, 94) + lag(report_week, 157) + 2 * report_year_ago
-    shock_year_ago: lag(demean(log(mean(abs(move), 5) / mean(abs(move), 60))), 246)
 
 # Each of these is tried on each other column x, and kept where it helps on later training rows.
 changes:
