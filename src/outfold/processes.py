@@ -3,6 +3,7 @@
 import atexit
 import os
 import queue
+import re
 import signal
 import sys
 import threading
@@ -10,12 +11,15 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from multiprocessing import resource_tracker
+from multiprocessing import current_process, resource_tracker
 from typing import Any
 
+import psutil
 from joblib.externals.loky import ProcessPoolExecutor
 
 from outfold.startup import collect_less_often
+
+WORKER_VARIABLE = "OUTFOLD_WORKER"  # the number of a worker that is not of a pool
 
 _IDLE_SECONDS = 300
 
@@ -48,10 +52,24 @@ def start_pool(workers: int, threads: int) -> ProcessPoolExecutor:
     )
 
 
-def _follow_parent(parent: int) -> None:
+def worker_number() -> int:
+    """Differs by one from each worker of a pool to the next. It is 0 in a process that is no worker."""
+    named = re.search(r"\d+$", os.environ.get(WORKER_VARIABLE) or current_process().name)
+    return int(named[0]) if named else 0
+
+
+def usable_threads(wanted: int) -> int:
+    """One on macOS, where torch and LightGBM each bring an OpenMP runtime, whose threads crash together."""
+    return 1 if sys.platform == "darwin" else wanted
+
+
+def _follow_parent(pid: int) -> None:
     def exit_when_orphaned() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        # Not by os.getppid(), which on Windows stays as it was when the parent has gone.
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(pid)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     collect_less_often()

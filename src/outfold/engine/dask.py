@@ -1,10 +1,13 @@
 """Runs batches on a Dask cluster, which need not share a disk with us."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+import os
+import platform
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import starmap
+from itertools import count, starmap
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -14,6 +17,7 @@ from outfold.engine.cache import Cache
 from outfold.engine.jobs import Fit, JobBatch, run_batch
 from outfold.errors import UserError
 from outfold.hashing.fingerprint import code_version
+from outfold.processes import WORKER_VARIABLE, usable_threads
 from outfold.tasks.dataset import Dataset
 
 T = TypeVar("T")
@@ -27,18 +31,11 @@ class DaskEngine:
     def run(
         self, dataset: Dataset, batches: list[JobBatch], cache: Cache
     ) -> Iterator[tuple[JobBatch, list[Fit]]]:
-        from distributed import Client, KilledWorker, LocalCluster, as_completed
+        from distributed import Client, KilledWorker, as_completed
 
         with ExitStack() as stack:
-            cluster = self.address or stack.enter_context(
-                LocalCluster(
-                    n_workers=min(cpu_count() if self.cores == "auto" else self.cores, len(batches)),
-                    threads_per_worker=1,
-                    host="127.0.0.1",
-                    dashboard_address=None,
-                    silence_logs=logging.CRITICAL,
-                )
-            )
+            workers = min(cpu_count() if self.cores == "auto" else self.cores, len(batches))
+            cluster = self.address or stack.enter_context(_local_cluster(workers))
             try:
                 client = stack.enter_context(Client(cluster, timeout=10, set_as_default=False))
             except OSError as error:
@@ -47,9 +44,9 @@ class DaskEngine:
                 ) from error
             # As a task, not scattered: the scheduler keeps it, and can make it again if its worker dies.
             sent = client.submit(_identity, dataset, key=f"dataset-{dataset.cache_key}")
+            settings = cache.max_gb, code_version(), number_workers(client.run(_gpus_seen))
             running = {
-                client.submit(_run_on_worker, sent, batch, cache.max_gb, code_version(), pure=False): batch
-                for batch in batches
+                client.submit(_run_on_worker, sent, batch, *settings, pure=False): batch for batch in batches
             }
             try:
                 for future, fits in as_completed(running, with_results=True, loop=client.loop):
@@ -64,20 +61,54 @@ class DaskEngine:
         return starmap(job, arguments)
 
 
+def number_workers(seen: Mapping[str, Hashable]) -> dict[str, int]:
+    """Counts from 0 among the workers that have `seen` the same GPUs, so that they take those in turn."""
+    counters: dict[Hashable, Iterator[int]] = defaultdict(count)
+    return {address: next(counters[gpus]) for address, gpus in sorted(seen.items())}
+
+
+@contextmanager
+def _local_cluster(workers: int) -> Iterator[Any]:
+    import dask
+    from distributed import LocalCluster
+
+    # Python's own way to start a process runs the user's script again in it. Loky's does not.
+    with (
+        dask.config.set({"distributed.worker.multiprocessing-method": "loky"}),
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster
+
+
+def _gpus_seen() -> tuple[str, str | None]:
+    return platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES")
+
+
 def _identity(dataset: Dataset) -> Dataset:
     return dataset
 
 
-def _run_on_worker(dataset: Dataset, batch: JobBatch, max_gb: float, version: str) -> list[Fit] | None:
+def _run_on_worker(
+    dataset: Dataset, batch: JobBatch, max_gb: float, version: str, numbers: Mapping[str, int]
+) -> list[Fit] | None:
     from distributed import get_worker
 
     if code_version() != version:
         raise UserError(
             "A Dask worker has other versions of outfold or its libraries. Install the same on all."
         )
-    cache = Cache(str(Path(get_worker().local_directory, "outfold")), max_gb)
+    worker = get_worker()
+    # One that has joined since goes by its process id, which spreads them by chance.
+    os.environ[WORKER_VARIABLE] = str(numbers.get(worker.address, os.getpid()))
+    cache = Cache(str(Path(worker.local_directory, "outfold")), max_gb)
     # Networks seed torch's one random stream, so two fits must never run in one process at once.
     with cache.claim("worker"):
-        fits = run_batch(dataset, batch, cache, get_worker().state.nthreads)
+        fits = run_batch(dataset, batch, cache, usable_threads(worker.state.nthreads))
         cache.trim()
     return fits

@@ -15,7 +15,7 @@ from outfold.engine.cache import Cache
 from outfold.engine.jobs import Fit, JobBatch, run_batch
 from outfold.engine.memory import available_bytes, feature_bytes, worker_bytes
 from outfold.errors import UserError
-from outfold.processes import start_pool
+from outfold.processes import start_pool, usable_threads
 from outfold.tasks.dataset import Dataset
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ class LocalEngine:
         cores = cpu_count() if self.cores == "auto" else max(self.cores, 1)
         workers = self._workers(dataset, cores)
         if min(workers, len(batches)) == 1:
-            yield from _in_this_process(dataset, batches, cache, cores)
+            yield from _in_this_process(dataset, batches, cache, usable_threads(cores))
             return
         waiting = {id(batch): batch for batch in batches}
         for _ in range(_TRIES):
@@ -76,7 +76,7 @@ class LocalEngine:
                 f"A fit needs about {need / 1e9:.1f} GB of memory, and {max(free, 0) / 1e9:.1f} GB is free. "
                 "Use fewer rows or features; engine.memory_gb overrules what is free."
             )
-        wanted = cores // _THREADS_FOR_LARGE if features > _LARGE_FEATURES_BYTES else cores
+        wanted = cores // usable_threads(_THREADS_FOR_LARGE) if features > _LARGE_FEATURES_BYTES else cores
         return max(min(wanted, int(free // need)), 1)
 
 
@@ -96,8 +96,8 @@ def _in_workers(
     dataset: Dataset, batches: list[JobBatch], cache: Cache, workers: int, cores: int
 ) -> Iterator[tuple[JobBatch, list[Fit]]]:
     workers = min(workers, len(batches))
-    pool, threads = _pool(workers, cores // workers), cores // workers
-    key = f"dataset-{dataset.cache_key}"
+    threads = usable_threads(cores // workers)
+    pool, key = _pool(workers, threads), f"dataset-{dataset.cache_key}"
     cache.get_or_make(key, lambda: dataset)
     try:
         running = {pool.submit(_run_mapped, key, batch, cache, threads): batch for batch in batches}
