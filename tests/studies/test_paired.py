@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -69,3 +71,15 @@ def test_seed_noise_can_hide_a_steady_gain(losses):
 def test_one_unit_decides_nothing(losses):
     (found,) = differences(entry(losses[0]), [entry(losses[0] / 2)], MSE, ZEROS, np.zeros(ROWS, int), 1)
     assert found.verdict == "cannot tell"
+
+
+@pytest.mark.parametrize("whole_times", [True, False])
+def test_rank_ic_ranked_once_gives_the_interval_of_ranking_each_draw_anew(monkeypatch, whole_times):
+    monkeypatch.setattr("outfold.metrics.bootstrap._MOST_DRAWS", 40)
+    rng, time = np.random.default_rng(0), EACH_ALONE // 5
+    truth, once = Truth(rng.normal(size=ROWS) * (time > 0), time=time), find_metric("rank_ic", "regression")
+    anew = replace(once, function=lambda truth, score: once.function(truth, score))
+    units, fold = (time // 4, time // 10) if whole_times else (EACH_ALONE // 7, EACH_ALONE % 3)
+    first, second = (entry(each, fold=fold) for each in rng.random((2, ROWS)))
+    (found,), (expected,) = (differences(first, [second], each, truth, units, 1) for each in (once, anew))
+    assert (found.low, found.high) == pytest.approx((expected.low, expected.high))

@@ -29,9 +29,7 @@ def resamples(truth: Truth, unit: np.ndarray) -> Iterator[tuple[np.ndarray, Trut
     """Rows drawn unit by unit with replacement, and their truth. The draws depend on `unit` alone."""
     order = np.argsort(unit, kind="stable")
     _, starts, sizes = np.unique(unit[order], return_index=True, return_counts=True)
-    rng = np.random.default_rng(0)
-    for _ in range(np.clip(_ROWS_TO_DRAW // len(unit), _FEWEST_DRAWS, _MOST_DRAWS)):
-        times_drawn = np.bincount(rng.integers(len(sizes), size=len(sizes)), minlength=len(sizes))
+    for times_drawn in _draws(len(sizes), len(unit)):
         drawn = np.repeat(np.arange(len(sizes)), times_drawn)
         rows = order[np.repeat(starts[drawn], sizes[drawn]) + _count_within(sizes[drawn])]
         sample = truth.take(rows)
@@ -41,6 +39,12 @@ def resamples(truth: Truth, unit: np.ndarray) -> Iterator[tuple[np.ndarray, Trut
                 copy = np.repeat(_count_within(times_drawn), sizes[drawn])
                 sample = replace(sample, **{name: codes + copy * (codes.max() + 1)})
         yield rows, sample
+
+
+def drawn_means(values: np.ndarray, weights: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    """(draws,): the rows' weighted mean in each of the `resamples`, from one sum for each unit."""
+    means, totals = WeightedMean.by_part(values, weights, unit)
+    return np.array([WeightedMean.mean(means, totals * times) for times in _draws(len(means), len(unit))])
 
 
 def interval(
@@ -79,9 +83,7 @@ def with_interval(
         # Rows that do not count, or that repeat one query's value, show nothing of the noise.
         if min(_distinct(unit[weights > 0]), _distinct(query[weights > 0])) < FEWEST_UNITS:
             return {metric.name: value}
-        low, high = interval(
-            lambda rows, _: WeightedMean.mean(values[rows], weights[rows]), truth, unit, widening
-        )
+        low, high = bounds(drawn_means(values, weights, unit), _distinct(unit), widening).tolist()
     else:
         low, high = interval(metric.on_draws(truth, score, prediction), truth, unit, widening)
     if np.isnan(low):
@@ -92,6 +94,13 @@ def with_interval(
         f"{metric.name}_low": min(max(low, least), value),
         f"{metric.name}_high": max(min(high, most), value),
     }
+
+
+def _draws(units: int, rows: int) -> Iterator[np.ndarray]:
+    """For each draw, how often it takes each unit."""
+    rng = np.random.default_rng(0)
+    for _ in range(np.clip(_ROWS_TO_DRAW // rows, _FEWEST_DRAWS, _MOST_DRAWS)):
+        yield np.bincount(rng.integers(units, size=units), minlength=units)
 
 
 def _distinct(codes: np.ndarray) -> int:

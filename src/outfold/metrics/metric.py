@@ -8,6 +8,7 @@ import numpy as np
 
 from outfold.errors import UserError
 from outfold.metrics.prices import Prices
+from outfold.metrics.queries import share
 
 _KEYS = {"query": "slice or dataset.group", "gain": "above", "prices": "time and dataset.price"}
 _CUTS_WITHOUT_CURVE = 100
@@ -56,6 +57,21 @@ class WeightedMean:
     @staticmethod
     def mean(values: np.ndarray, weights: np.ndarray) -> float:
         return values @ weights / weights.sum() if weights.any() else 0.0
+
+    @staticmethod
+    def by_part(values: np.ndarray, weights: np.ndarray, part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the total weight of each part of the rows, in the order of the parts' codes."""
+        at = np.unique(part, return_inverse=True)[1]
+        totals = np.bincount(at, weights)
+        return share(np.bincount(at, values * weights), totals, 0.0), totals
+
+    def keeps_whole(self, truth: Truth, part: np.ndarray) -> bool:
+        """Whether no query or time lies in two parts, so that leaving parts out changes no row's value."""
+        if (query := getattr(truth, self.over)) is None:
+            return False
+        part_of_query = np.zeros(query.max() + 2, part.dtype)  # a blank's code, -1, takes the last place
+        part_of_query[query] = part
+        return np.array_equal(part_of_query[query], part)
 
 
 @dataclass(frozen=True)

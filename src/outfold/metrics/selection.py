@@ -12,14 +12,14 @@ _PORTFOLIO = 0.1
 
 def rank_ic_by_row(truth: Truth, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Spearman's correlation at the row's time. A time whose outcomes are all equal does not count."""
-    ranking = Ranking.of(truth.time, score)
-    ranks = pd.DataFrame({"outcome": _outcome(truth), "score": score}).groupby(ranking.query).rank()
-    outcome, ranked = ranks.to_numpy().T - (ranking.size + 1) / 2
-    outcome_spread = ranking.total(outcome**2)
-    correlation = share(
-        ranking.total(outcome * ranked), np.sqrt(outcome_spread * ranking.total(ranked**2)), 0.0
+    time = np.zeros(len(score), np.int64) if truth.time is None else pd.factorize(truth.time)[0]
+    size = np.bincount(time)
+    ranks = pd.DataFrame({"outcome": _outcome(truth), "score": score}).groupby(time).rank()
+    outcome, ranked = ranks.to_numpy().T - (size[time] + 1) / 2
+    outcome_spread, spread, both = (
+        np.bincount(time, each) for each in (outcome**2, ranked**2, outcome * ranked)
     )
-    return correlation, (outcome_spread > 0) / ranking.size
+    return share(both, np.sqrt(outcome_spread * spread), 0.0)[time], ((outcome_spread > 0) / size)[time]
 
 
 def _spread_by_row(truth: Truth, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from scipy.special import stdtrit
 
-from outfold.metrics.bootstrap import FEWEST_UNITS, resamples
-from outfold.metrics.metric import Metric, Truth
+from outfold.metrics.bootstrap import FEWEST_UNITS, drawn_means, resamples
+from outfold.metrics.metric import Metric, Truth, WeightedMean
 
 Verdict = Literal["better", "worse", "cannot tell"]
 
@@ -47,35 +48,72 @@ def differences(
     A bootstrap of the units sees the luck of the rows. A jackknife also sees luck that a fold shares, such
     as its threshold, but it has few folds to go by, so the larger counts. Seed noise comes on top.
     """
-    values = [other.measure(metric, truth) - baseline.measure(metric, truth) for other in others]
+    first, *rest = measured = [_Measured(each, metric, truth) for each in (baseline, *others)]
+    values = [other.value - first.value for other in rest]
     if (count := len(np.unique(units))) < FEWEST_UNITS:
         return [Difference(value, None, None, "cannot tell") for value in values]
-    measures = [metric.on_draws(truth, each.score, each.prediction) for each in (baseline, *others)]
-    drawn = np.array([[measure(*draw) for measure in measures] for draw in resamples(truth, units)])
+    drawn = _on_draws(measured, units)
     by_rows = np.nanvar(drawn[:, 1:] - drawn[:, :1], axis=0, ddof=1) * count / (count - 1)
     reach = stdtrit(count - 1, 1 - _FALSE_ALARMS / (2 * pairs))
     found = []
-    for other, value, variance in zip(others, values, by_rows, strict=True):
-        variance = max(variance, _by_folds(baseline, other, metric, truth))
-        margin = float(reach * np.sqrt(variance + _by_seeds(baseline, other, variance)))
+    for other, value, variance in zip(rest, values, by_rows, strict=True):
+        variance = max(variance, _by_folds(first, other))
+        margin = float(reach * np.sqrt(variance + _by_seeds(baseline, other.entry, variance)))
         found.append(
             Difference(value, value - margin, value + margin, verdict_of(metric.sign * value, margin))
         )
     return found
 
 
-def _by_folds(baseline: Entry, other: Entry, metric: Metric, truth: Truth) -> float:
+@dataclass(frozen=True)
+class _Measured:
+    """An entry under a metric. A mean over times or queries, such as rank IC, ranks the rows only once."""
+
+    entry: Entry
+    metric: Metric
+    truth: Truth
+
+    @cached_property
+    def value(self) -> float:
+        if isinstance(self.metric.function, WeightedMean):
+            return float(WeightedMean.mean(*self._by_row))
+        return self.entry.measure(self.metric, self.truth)
+
+    def by_row(self, part: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """Each row's value and weight, if those stay the same whichever parts are taken."""
+        function = self.metric.function
+        is_mean = isinstance(function, WeightedMean) and function.keeps_whole(self.truth, part)
+        return self._by_row if is_mean else None
+
+    def without_each(self, fold: np.ndarray) -> np.ndarray:
+        """(folds,): the metric of the other folds' rows."""
+        rests = [np.flatnonzero(fold != number) for number in np.unique(fold)]
+        if (by_row := self.by_row(fold)) is not None:
+            return np.array([WeightedMean.mean(by_row[0][rows], by_row[1][rows]) for rows in rests])
+        return np.array([self.entry.measure(self.metric, self.truth.take(rows), rows) for rows in rests])
+
+    @cached_property
+    def _by_row(self) -> tuple[np.ndarray, np.ndarray]:
+        assert isinstance(self.metric.function, WeightedMean)
+        return self.metric.function.by_row(self.truth, self.entry.score[:, 0])
+
+
+def _on_draws(measured: Sequence[_Measured], units: np.ndarray) -> np.ndarray:
+    """(draws, entries): all on the same draws."""
+    if by_rows := [by_row for each in measured if (by_row := each.by_row(units)) is not None]:
+        return np.column_stack([drawn_means(*by_row, units) for by_row in by_rows])
+    metric, truth = measured[0].metric, measured[0].truth
+    measures = [metric.on_draws(truth, each.entry.score, each.entry.prediction) for each in measured]
+    return np.array([[measure(*draw) for measure in measures] for draw in resamples(truth, units)])
+
+
+def _by_folds(baseline: _Measured, other: _Measured) -> float:
     """The jackknife's variance of the difference, averaged over the two runs' ways to fold the rows."""
-    variances = []
-    for fold in (baseline.fold, other.fold):
-        if fold is not None and len(numbers := np.unique(fold)) > 1:
-            rests = [np.flatnonzero(fold != number) for number in numbers]
-            left_out = [
-                other.measure(metric, rest, rows) - baseline.measure(metric, rest, rows)
-                for rows, rest in zip(rests, map(truth.take, rests), strict=True)
-            ]
-            variances.append((len(numbers) - 1) * np.var(left_out))
-    return float(np.mean(variances)) if variances else 0.0
+    folds = [fold for fold in (baseline.entry.fold, other.entry.fold) if fold is not None and np.ptp(fold)]
+    if len(folds) == 2 and np.array_equal(*folds):
+        del folds[1]
+    left_out = [other.without_each(fold) - baseline.without_each(fold) for fold in folds]
+    return float(np.mean([(len(each) - 1) * np.var(each) for each in left_out])) if left_out else 0.0
 
 
 def _by_seeds(baseline: Entry, other: Entry, seen: float) -> float:
