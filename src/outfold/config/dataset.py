@@ -10,6 +10,7 @@ import pandas as pd
 from outfold.config.objects import build, call
 from outfold.data.checks import check_table
 from outfold.data.files import ReadOptions
+from outfold.data.frames import storable
 from outfold.data.roles import MANY_COLUMNS, ONE_COLUMN, Roles
 from outfold.data.schema import Source, load_table
 from outfold.dependence.find import find_dependence
@@ -27,7 +28,7 @@ _READING_KEYS = ("encoding", "separator", "decimal", "date_format", "timezone", 
 _OTHER_KEYS = ("path", "header", "rename", "categorical", "coerce", "holdout")
 _ROLE_KEYS = tuple(field.name for field in fields(Roles) if field.name != "label")
 _FUTURES_KEYS = tuple(field.name for field in fields(FuturesRoles)[len(fields(Roles)) :])
-_KEYS = (*_ROLE_KEYS, *_FUTURES_KEYS, *_TASK_KEYS, *_READING_KEYS, *_OTHER_KEYS)
+DATASET_KEYS = (*_ROLE_KEYS, *_FUTURES_KEYS, *_TASK_KEYS, *_READING_KEYS, *_OTHER_KEYS)
 
 
 def load_dataset(config: Mapping[str, Any], frame: pd.DataFrame | None = None) -> Dataset:
@@ -51,6 +52,8 @@ def load_dataset(config: Mapping[str, Any], frame: pd.DataFrame | None = None) -
     dependence = find_dependence(table, targets, targets.usable_rows, stated, schema.dates, unused)
     notes += task.table_notes(table)
     dataset = Dataset(table, schema, task, targets, dependence, dependence.careful, _NO_ROWS, tuple(notes))
+    if frame is not None:
+        dataset = replace(dataset, index=storable(frame.index))
     if node["holdout"] is None:
         return dataset
     kept, held = set_aside(table, dataset.constraints, node["holdout"])
@@ -60,13 +63,13 @@ def load_dataset(config: Mapping[str, Any], frame: pd.DataFrame | None = None) -
 
 def source_of(node: Mapping[str, Any]) -> Source:
     """The file's path, or what the dataset's own function returns."""
-    others = {key: value for key, value in node.items() if key not in _KEYS}
+    others = {key: value for key, value in node.items() if key not in DATASET_KEYS}
     if "_target_" in others:
         if node["path"] is not None:
             raise UserError("dataset.path is set, but this dataset makes its own table. Add dataset=file.")
         return build(others, "dataset")
     for key in others:
-        raise UserError(f"dataset has no key '{key}'. {nearest(key, _KEYS)}")
+        raise UserError(f"dataset has no key '{key}'. {nearest(key, DATASET_KEYS)}")
     if node["path"] is None:
         raise UserError("No table is given. Set dataset.path=FILE.")
     return str(node["path"])
@@ -104,12 +107,14 @@ def _roles(node: Mapping[str, Any], label: Label | None) -> Roles:
             "dataset.horizon looks ahead in time, so it must be 0 or more and needs dataset.time."
         )
     kind = FuturesRoles if any(node[key] not in (None, []) for key in _FUTURES_KEYS) else Roles
-    for role in (single := (*ONE_COLUMN, *kind.ONE_FEATURE)):
+    for role in (single := [role for role in (*ONE_COLUMN, *kind.ONE_FEATURE) if role != "id"]):
         if isinstance(node[role], list):
             raise UserError(f"dataset.{role} takes one column, not {node[role]}. Combine them into one.")
     named = {role: None if node[role] is None else str(node[role]) for role in single}
     listed = {role: _names(node[role]) for role in (*MANY_COLUMNS, *kind.MANY_FEATURES)}
-    return call(kind, named | listed | {"horizon": horizon, "label": label}, "dataset")
+    ids = tuple(dict.fromkeys(_names(node["id"])))
+    others = {"id": ids if len(ids) > 1 else next(iter(ids), None), "horizon": horizon, "label": label}
+    return call(kind, named | listed | others, "dataset")
 
 
 def _read_options(node: Mapping[str, Any]) -> ReadOptions:

@@ -16,7 +16,7 @@ def unused_columns(frame: pd.DataFrame, roles: Roles, options: ReadOptions) -> p
     spelling = ReadOptions(
         decimal=options.decimal, date_format=options.date_format, timezone=options.timezone
     )
-    names = [name for name in dict.fromkeys([roles.id, *roles.ignore]) if name and name in frame]
+    names = [name for name in dict.fromkeys([*roles.ids, *roles.ignore]) if name in frame]
     columns: dict[str, pd.Series] = {}
     for name in names:
         with suppress(UserError):  # a column that is ignored need not make sense

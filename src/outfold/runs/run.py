@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
+import pyarrow.parquet as pq
 import yaml
 
-from outfold.data.schema import Source
+from outfold import notebook
+from outfold.data.frames import TableLike, as_source
 from outfold.engine.ensemble import Ensemble
 from outfold.engine.validation import Validation
 from outfold.errors import UserError
@@ -82,6 +85,23 @@ class Run:
     def __repr__(self) -> str:
         return f"Run('{self.folder}', {self.info.metric_name}={self.value:.4f})"
 
+    def _repr_html_(self) -> str:
+        """What `outfold train` prints."""
+        name, metrics = self.info.metric_name, self.metrics
+        rows = [
+            [key, metrics[key], notebook.span(metrics.get(f"{key}_low"), metrics.get(f"{key}_high"))]
+            for key in dict.fromkeys([name, *metrics])
+            if not key.endswith(("_low", "_high"))
+        ]
+        tables = [notebook.table(["metric", "value", "95% interval"], rows)]
+        with suppress(UserError):  # its folder has gone, or it holds a class that is not trusted
+            weights = self.validation.post_processing.blender.weights_
+            models = [[key, value, f"{weights[key]:.2f}"] for key, value in self.validation.by_model.items()]
+            tables.append(notebook.table(["model", name, "weight"], models))
+        return notebook.card(
+            f"{name} {notebook.cell(self.value)}: {self.folder}", *tables, notes=self.info.notes
+        )
+
     @property
     def value(self) -> float:
         """The honest value of the run's metric."""
@@ -105,9 +125,14 @@ class Run:
 
     @cached_property
     def oof(self) -> pd.DataFrame:
-        """For each validated row: `row`, `fold`, the target, each model's score, `blend` and `prediction`."""
+        """For each validated row: `row`, `fold`, the target, each model's score, `blend` and `prediction`.
+
+        Its index is that of the DataFrame that was trained on, or else each row's position in the file.
+        """
         with storage.reading(path := self.folder / "oof.parquet"):
-            return pd.read_parquet(path)
+            stored = pq.read_table(path)
+            oof = stored.to_pandas()
+            return oof if stored.num_columns > oof.shape[1] else oof.set_axis(oof["row"].to_numpy())
 
     @cached_property
     def validation(self) -> Validation:
@@ -129,7 +154,7 @@ class Run:
 
     def predict(
         self,
-        source: Source,
+        source: TableLike,
         in_sample: bool = False,
         notify: Notify | None = None,
         request: "ForecastRequest | None" = None,
@@ -139,7 +164,7 @@ class Run:
 
         Parameters
         ----------
-        source : a DataFrame or a file's path; columns are matched by name
+        source : a table or a file's path; columns are matched by name, and an array's by position
         in_sample : allow rows that are no later than the training rows
         notify : called with a sentence for each repair that the input needed
         request : for a forecast, its origins and what is known of the future
@@ -149,4 +174,5 @@ class Run:
         -------
         The scores and the prediction for each row, in order and with a DataFrame's index.
         """
+        source = as_source(source, self.predictor.schema.inputs)
         return self.predictor.predict(source, in_sample, notify, request, members)

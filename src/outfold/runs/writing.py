@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
+from outfold.data.notes import merge_alike
 from outfold.data.roles import Roles
 from outfold.engine.ensemble import Ensemble
 from outfold.engine.validation import Validation
@@ -30,21 +31,32 @@ def write_run(
     predictor: Predictor,
     fold_models: tuple[Ensemble, ...] | None,
     keys: pd.DataFrame,
+    index: pd.Index | None = None,
 ) -> Run:
     """`fold_models` is None where they are the predictor's. `keys` has the id, time and series
-    columns, and is indexed by position in the file."""
+    columns, and is indexed by position in the file. `index` has a label for each validated row."""
     require_savable(predictor.post_processing)
     storage.save(predictor, folder / "model")
     storage.save(validation, folder / "validation")
     if fold_models is not None:
         storage.save(fold_models, folder / "fold_models")
-    _oof_frame(validation, predictor.schema.roles, keys).to_parquet(folder / "oof.parquet", index=False)
+    oof = _oof_frame(validation, predictor.schema.roles, keys)
+    if index is None or (index.names == [None] and index.equals(pd.Index(oof["row"]))):  # `row` says it all
+        oof.to_parquet(folder / "oof.parquet", index=False)
+    else:
+        oof.set_axis(index).to_parquet(folder / "oof.parquet", index=True)
     (folder / "config.yaml").write_text(yaml.safe_dump(config, allow_unicode=True, sort_keys=False), "utf-8")
-    _write_json(folder / "run.json", asdict(info) | {"versions": upgrades.versions()})
+    content = asdict(info) | {"notes": merge_alike(info.notes), "versions": upgrades.versions()}
+    _write_json(folder / "run.json", content)
     _write_json(folder / FINISHED, {name: value for name, value in metrics.items() if math.isfinite(value)})
     run = Run.open(folder, storage.TRUST_ALL)
     vars(run).update(validation=validation, predictor=predictor)  # spares reading back what we hold
     return run
+
+
+def validated_index(validation: Validation, index: pd.Index | None) -> pd.Index | None:
+    """The validated rows' labels in the `index` of the whole DataFrame."""
+    return None if index is None else index[validation.oof.row[validation.oof.validated]]
 
 
 def _oof_frame(validation: Validation, roles: Roles, keys: pd.DataFrame) -> pd.DataFrame:

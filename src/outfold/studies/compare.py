@@ -1,12 +1,13 @@
 """`outfold compare`: compares finished runs with a baseline, row for row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import comb
 from typing import Any, Literal, get_args
 
 import numpy as np
 
+from outfold import notebook
 from outfold.config.keys import flatten
 from outfold.engine.scoring import values_by_seed
 from outfold.errors import UserError, nearest
@@ -97,6 +98,39 @@ class Compared:
     settings: dict[str, list[Any]]  # each key that differs, with its value in each run
     tried: int  # runs and trials on these rows
     overfit_probability: float | None  # of the best run, where all validated the same dated rows
+
+    def _repr_html_(self) -> str:
+        """What `outfold compare` prints."""
+        comparison, metric = self.comparison, self.comparison.metric
+        standings = [
+            [at, each.run.info.name, each.value, *_difference_cells(each.difference)]
+            for at, each in enumerate(comparison.standings, 1)
+        ]
+        header = ["run", "name", metric.name, "difference", "95% interval", "verdict"]
+        tables = [notebook.table(header, standings)]
+        if self.settings:
+            numbers = [str(row[0]) for row in standings]
+            settings = [[key, *map(str, values)] for key, values in self.settings.items()]
+            tables.append(notebook.table(["setting", *numbers], settings))
+        title = f"{'Higher' if metric.maximise else 'Lower'} wins. Paired on {comparison.rows:,} rows."
+        return notebook.card(title, *tables, notes=self._caveats())
+
+    def _caveats(self) -> Iterator[str]:
+        if (shared := self.comparison.shared) is not None:
+            yield f"The runs' rows differ, so all figures are on the {shared.count:,} times that they share."
+        if self.comparison.why_no_interval is not None:
+            yield self.comparison.why_no_interval
+        elif self.comparison.seed_spread is None:
+            yield "With one seed a run, the intervals assume much seed noise. seeds=[0,1,2] would measure it."
+        yield f"{self.tried:,} runs have been tried on these rows, and the best of many is partly luck."
+        if self.overfit_probability is not None:
+            yield f"The probability that the winner is overfitted is {self.overfit_probability:.0%}."
+
+
+def _difference_cells(difference: Difference | None) -> list[Any]:
+    if difference is None:
+        return [None, None, "baseline"]
+    return [difference.value, notebook.span(difference.low, difference.high), difference.verdict]
 
 
 def compare(config: Mapping[str, Any]) -> Compared:

@@ -59,6 +59,8 @@ def is_long(numbers: pa.Array) -> bool:
 def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The column as one array of a plain type, which Arrow's compute functions all take."""
     if pa.types.is_dictionary(column.type):
+        if pa.types.is_string_view(column.type.value_type):  # as Polars has them; Arrow cannot decode those
+            column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
         column = column.cast(column.type.value_type)
     if pa.types.is_string(column.type) or pa.types.is_string_view(column.type):
         column = column.cast(pa.large_string())  # joined, its chunks may pass 2 GB

@@ -14,6 +14,7 @@ from outfold.data.files.columns import ColumnReader
 from outfold.data.files.formats import ColumnFormat, Loaded, ReadOptions
 from outfold.data.files.headers import UNNAMED, check_repeats, settle_names
 from outfold.data.files.sources import Piece, file_tables, find_files, join, unchanged
+from outfold.data.notes import merge_alike
 from outfold.errors import UserError
 
 _FRAME = "The DataFrame"
@@ -151,7 +152,7 @@ def _load(piece: Piece, reader: ColumnReader, start: int) -> Loaded:
             reader.notes.append(f"A column of {piece.source} has no header, and was named '{name}'.")
     values, formats = reader.read(piece)
     frame = pd.DataFrame(values, index=pd.RangeIndex(start, start + piece.length), copy=False)
-    return Loaded(frame, formats, list(dict.fromkeys(reader.notes)))
+    return Loaded(frame, formats, merge_alike(reader.notes))
 
 
 def _read_frame(source: pd.DataFrame, reader: ColumnReader) -> Loaded:
@@ -177,7 +178,7 @@ def _read_frame(source: pd.DataFrame, reader: ColumnReader) -> Loaded:
         formats |= found
         for name, column in values.items():
             frame[name] = column
-    return Loaded(frame, formats, list(dict.fromkeys(reader.notes)))
+    return Loaded(frame, formats, merge_alike(reader.notes))
 
 
 def _is_ready(name: str, dtype: np.dtype, wanted: ColumnFormat, reader: ColumnReader) -> bool:
