@@ -1,5 +1,6 @@
 """Early stopping in which no row helps to pick the round that it is scored by."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,6 +10,14 @@ from outfold.metrics.catalogue import MetricSpec, find_metric
 from outfold.models.losses import row_losses
 from outfold.models.model import FoldData, StoppingSplit, Trace
 from outfold.models.probe import probe_rows
+
+
+class OutOfTimeError(Exception):
+    """A fit is given up, not cut short: what the cache holds must not depend on the clock."""
+
+
+def is_past(deadline: float | None) -> bool:
+    return deadline is not None and time.time() > deadline
 
 
 @dataclass
@@ -24,8 +33,20 @@ class _Monitor:
 class EarlyStopping:
     """Call `should_stop` after a round, and keep the model as it was at `best_round`."""
 
-    def __init__(self, data: FoldData, stop_on: MetricSpec, patience: int, spread: float = 1.0) -> None:
-        self._data, self._patience, self._spread = data, patience, spread
+    def __init__(
+        self,
+        data: FoldData,
+        stop_on: MetricSpec,
+        patience: int,
+        spread: float = 1.0,
+        patience_share: float = 0,
+    ) -> None:
+        self._data, self._spread, self._patience, self._patience_share = (
+            data,
+            spread,
+            patience,
+            patience_share,
+        )
         self._metric = None if stop_on == "loss" else find_metric(stop_on, data.targets.task)
         rows = np.arange(len(data.eval_features))
         # Picks the saved model's round, and scores nothing.
@@ -47,6 +68,8 @@ class EarlyStopping:
         return Trace(self._output, (self.best_round,), tuple(self._curve), probe)
 
     def should_stop(self, done: int, predict_eval: Callable[[], np.ndarray]) -> bool:
+        if is_past(self._data.deadline):
+            raise OutOfTimeError
         if self._data.rounds:
             self._whole.best_round = done
             return done >= self._data.rounds[0]
@@ -57,7 +80,8 @@ class EarlyStopping:
             if monitor.waiting and (value > monitor.best or not monitor.best_round):
                 monitor.best, monitor.best_round = value, done
                 self._output[monitor.stop.scored] = output[monitor.stop.scored]
-            monitor.waiting &= done - monitor.best_round < self._patience
+            patience = max(self._patience, self._patience_share * monitor.best_round)
+            monitor.waiting &= done - monitor.best_round < patience
         if self.best_round == done:
             self.probe_output = output[self._probe_rows]
         self._curve.append((done, value * (self._metric.sign if self._metric else -1)))
