@@ -1,7 +1,8 @@
 """`outfold.train` as scikit-learn estimators, which keep their model in memory and leave no files."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -14,12 +15,13 @@ from sklearn.utils import Tags, check_array, check_consistent_length, column_or_
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from outfold.api import train
-from outfold.config.arguments import as_words
+from outfold.config.arguments import as_words, words_and_frame
+from outfold.config.composing import compose
 from outfold.config.keys import key_of
 from outfold.config.overrides import as_override
 from outfold.data.frames import TableLike, as_frame
 from outfold.errors import UserError
+from outfold.studies.train import train
 
 _TARGET = "target (y)"  # no column of X is likely to be called so
 
@@ -39,26 +41,25 @@ class _Estimator(BaseEstimator):
 
     def _fit(self, frame: pd.DataFrame, target: np.ndarray, task: str) -> Self:
         check_consistent_length(frame, target)
-        words = as_words(self.overrides)
-        named = set(map(key_of, words))
-        with TemporaryDirectory(prefix="outfold-", ignore_cleanup_errors=True) as folder:
+        with TemporaryDirectory(prefix="outfold-", ignore_cleanup_errors=True) as folder, _as_input_error():
+            own = as_words(self.overrides)
+            named = set(map(key_of, own))
             places = {key: Path(folder, key) for key in ("hydra.run.dir", "cache.dir", "ledger")}
             ours = [*(as_override(*each) for each in places.items()), "tracking=none"]
-            words = [*(word for word in ours if key_of(word) not in named), *words]
-            try:
-                run = train(frame, pd.Series(target, frame.index, name=_TARGET), words, task=task)
-            except UserError as error:
-                raise InputError(str(error)) from error
+            overrides = [*(word for word in ours if key_of(word) not in named), *own]
+            y = pd.Series(target, name=_TARGET)
+            words, table = words_and_frame("train", frame, y, overrides, {"task": task})
+            run = train(
+                compose("train", words), warnings.warn, frame=table, reported="hydra.run.dir" in named
+            )
             self.predictor_, self.notes_ = run.predictor, run.info.notes
         return self
 
     def _predict(self, X: TableLike) -> pd.DataFrame:
         check_is_fitted(self, "predictor_")
         frame = self._frame(X, reset=False)
-        try:
+        with _as_input_error():
             return self.predictor_.predict(frame, in_sample=True, notify=warnings.warn)
-        except UserError as error:
-            raise InputError(str(error)) from error
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         """As scikit-learn has it, columns go by position, and the index is no feature."""
@@ -143,6 +144,14 @@ class Regressor(RegressorMixin, _Estimator):
     def predict(self, X: TableLike) -> np.ndarray:
         """(rows,) in the units of y."""
         return self._predict(X)["prediction"].to_numpy(np.float64)
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise InputError(str(error)) from error
 
 
 def _holds_text(X: Any) -> bool:

@@ -110,7 +110,7 @@ def _on_draws(measured: Sequence[_Measured], units: np.ndarray) -> np.ndarray:
 def _by_folds(baseline: _Measured, other: _Measured) -> float:
     """The jackknife's variance of the difference, averaged over the two runs' ways to fold the rows."""
     folds = [fold for fold in (baseline.entry.fold, other.entry.fold) if fold is not None and np.ptp(fold)]
-    if len(folds) == 2 and np.array_equal(*folds):
+    if len(folds) == 2 and np.array_equal(folds[0], folds[1]):
         del folds[1]
     left_out = [other.without_each(fold) - baseline.without_each(fold) for fold in folds]
     return float(np.mean([(len(each) - 1) * np.var(each) for each in left_out])) if left_out else 0.0

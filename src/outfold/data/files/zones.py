@@ -35,7 +35,9 @@ def fitting_zone(instants: pd.DatetimeIndex, offsets: np.ndarray) -> str | None:
         hours, minutes = divmod(abs(int(offsets[0])), 60)
         return f"{'-' if offsets[0] < 0 else '+'}{hours:02}:{minutes:02}" if offsets[0] else "UTC"
     few = np.unique(offsets, return_index=True)[1]  # these rule out most zones cheaply
-    for zone in (*_BEST_KNOWN, *sorted(name for name in zoneinfo.available_timezones() if "/" in name)):
+    # Conda's database also lists a file that is no zone, build/etc/localtime.
+    places = (name for name in zoneinfo.available_timezones() if "/" in name and name[0].isupper())
+    for zone in (*_BEST_KNOWN, *sorted(places)):
         if (_offsets_in(zone, instants[few]) == offsets[few]).all() and (
             _offsets_in(zone, instants) == offsets
         ).all():
