@@ -35,6 +35,9 @@ def test_every_way_to_give_a_table_and_its_target_trains_the_same_model(make_tab
         assert run.oof["blend"].equals(named.oof["blend"]) and run.info.metric_name == "auc"
     expected = named.predict(X)
     assert run.predict(X.to_numpy()).equals(expected) and named.predict(X.to_numpy()).equals(expected)
+    with pytest.warns(UserWarning, match="left their training range") as caught:
+        outfold.predict(named, X + 100)
+    assert caught[0].filename == __file__
     assert outfold.predict(named.folder, pa.table(X)).equals(expected)
     assert outfold.evaluate(run, X.to_numpy(), True, y=y) == outfold.evaluate(
         named, pl.from_pandas(frame), True
@@ -104,10 +107,3 @@ def test_a_dated_panel_keeps_its_two_level_index_and_is_compared_on_shared_times
 def test_an_index_that_parquet_cannot_hold_is_kept_as_text(train, make_table):
     frame = make_table(100).set_axis(["first", *range(99)])
     assert list(train(frame, "model=linear", *SMALL).oof.index[:2]) == ["first", "0"]
-
-
-def test_a_warning_points_at_the_callers_line(train, make_table):
-    frame = make_table(100)
-    with pytest.warns(UserWarning, match="treated as blank") as caught:
-        outfold.predict(train(frame, "model=linear", *SMALL), frame.assign(colour="mauve"))
-    assert caught[0].filename == __file__

@@ -255,7 +255,9 @@ def tune(
     -------
     The winner's `settings` and `experiment` file, the `trials`, and the `check` against the defaults.
     """
-    from outfold.studies.tune.tune import tune
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")  # for Optuna's own bar, which we never show
+        from outfold.studies.tune.tune import tune
 
     words, frame = words_and_frame("tune", table, y, overrides, keys)
     recipe = compose("tune", words)

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from outfold import UserError
-from outfold.data.files import read_table
+from outfold.data.files import ColumnFormat, read_table
 from outfold.data.frames import as_column, as_frame
 
 COLUMNS = {
@@ -70,3 +70,15 @@ def test_values_of_any_library_are_matched_by_position(make):
 def test_values_that_do_not_match_the_rows_are_refused(values, message):
     with pytest.raises(UserError, match=message):
         as_column(values, pd.Index(["p", "q"]), "y")
+
+
+@pytest.mark.parametrize("declared", [False, True])
+@pytest.mark.parametrize("dtype", [object, "category", "string"])
+def test_one_row_of_text_is_read_as_it_is_among_many(dtype, declared):
+    cells = ["plain", "two words", " padded", "tab\t", "NA", "", "3.0", "e\u0301", "\x1f", None]
+    frame = pd.DataFrame({"word": pd.Series(cells * 30, dtype=dtype)})
+    like = {"word": ColumnFormat("text", declared=declared)}
+    together = read_table(frame, like=like).frame["word"]
+    alone = [read_table(frame.iloc[[at]], like=like).frame["word"] for at in range(len(cells))]
+    assert pd.concat(alone).tolist() == together[: len(cells)].tolist()
+    assert {each.dtype for each in alone} == {together.dtype}

@@ -62,7 +62,7 @@ def with_column(frame: pd.DataFrame, values: Any, role: str) -> tuple[pd.DataFra
     if name in frame.columns:
         raise UserError(
             f"The table has a column '{name}', whose values are not those given for {role}. As a feature it "
-            "might give the answer away. Drop it, or rename it."
+            "might give the answer away. Drop it, or give the Series another name."
         )
     widened = frame.copy(deep=False)
     widened[name] = column.array

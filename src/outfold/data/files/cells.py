@@ -13,6 +13,7 @@ from outfold.data.files.formats import Kind
 
 # In a column of text only these are blanks: "None" or "-" may well be a category.
 TEXT_BLANKS = pa.array(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"])
+_TEXT_BLANKS = frozenset(TEXT_BLANKS.to_pylist())
 BLANK = (
     r"(?i)^(?:|n[./]?a\.?|<na>|[+-]?nan|nat|null|none|nil|missing|\\n|[-–—]+|\?+|\.+"
     r"|#(?:n/a|na|div/0!|value!|ref!|num!|null!|name\?))$"
@@ -40,6 +41,18 @@ class Reading:
         """Whether two spellings give different values."""
         first, *others = self.values.values()
         return any(other is not first and not other.equals(first) for other in others)
+
+
+def is_tidy(cell: object) -> bool:
+    """Whether a cell of text is surely read as it stands. For a few cells, this is quicker than Arrow."""
+    return cell is None or (
+        type(cell) is str
+        and cell.isascii()
+        and cell.isprintable()
+        and cell == cell.strip()
+        and cell not in _TEXT_BLANKS
+        and not cell.endswith(".0")
+    )
 
 
 def normalized(text: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from outfold.data.files import layout
 from outfold.data.files.arrays import to_arrow
+from outfold.data.files.cells import is_tidy
 from outfold.data.files.columns import ColumnReader
 from outfold.data.files.formats import ColumnFormat, Loaded, ReadOptions
 from outfold.data.files.headers import UNNAMED, check_repeats, settle_names
@@ -19,6 +20,7 @@ from outfold.errors import UserError
 
 _FRAME = "The DataFrame"
 _TEXT = ColumnFormat("text")
+_FEW_ROWS = 200
 # The types in which a DataFrame's column needs no reading.
 _READY = {np.dtype(code): ColumnFormat("number") for code in "bhilqBHILQfd"}
 _READY |= {np.dtype(bool): ColumnFormat("boolean"), np.dtype("datetime64[ns]"): ColumnFormat("date")}
@@ -171,7 +173,12 @@ def _read_frame(source: pd.DataFrame, reader: ColumnReader) -> Loaded:
     formats, pending, like = {}, {}, reader.like or {}
     for name, dtype in zip(positions, frame.dtypes.tolist(), strict=True):
         formats[name] = like.get(name) or _READY.get(dtype, _TEXT)
-        if not (_is_ready(name, dtype, formats[name], reader) or reader.is_untyped(name)):
+        if _is_ready(name, dtype, formats[name], reader) or reader.is_untyped(name):
+            continue
+        if name in like and (words := _tidy_words(frame[name], like[name])) is not None:
+            if dtype != np.dtype(object):
+                frame[name] = words
+        else:
             pending[name] = to_arrow(frame[name])
     if pending:
         values, found = reader.read(Piece(pending, len(frame), [(0, _FRAME)]))
@@ -179,6 +186,14 @@ def _read_frame(source: pd.DataFrame, reader: ColumnReader) -> Loaded:
         for name, column in values.items():
             frame[name] = column
     return Loaded(frame, formats, merge_alike(reader.notes))
+
+
+def _tidy_words(column: pd.Series, trained: ColumnFormat) -> np.ndarray | None:
+    """A few rows of text that reading would not change, as live scoring mostly gets. Otherwise None."""
+    if trained.kind != "text" or trained.as_written or len(column) > _FEW_ROWS:
+        return None
+    words = column.to_numpy(object)
+    return words if all(map(is_tidy, words)) else None
 
 
 def _is_ready(name: str, dtype: np.dtype, wanted: ColumnFormat, reader: ColumnReader) -> bool:
