@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
-import pyarrow.parquet as pq
 import yaml
 
 from outfold import notebook
@@ -127,12 +126,10 @@ class Run:
     def oof(self) -> pd.DataFrame:
         """For each validated row: `row`, `fold`, the target, each model's score, `blend` and `prediction`.
 
-        Its index is that of the DataFrame that was trained on, or else each row's position in the file.
+        A run on a DataFrame keeps those rows' index.
         """
         with storage.reading(path := self.folder / "oof.parquet"):
-            stored = pq.read_table(path)
-            oof = stored.to_pandas()
-            return oof if stored.num_columns > oof.shape[1] else oof.set_axis(oof["row"].to_numpy())
+            return pd.read_parquet(path)
 
     @cached_property
     def validation(self) -> Validation:

@@ -41,7 +41,7 @@ def write_run(
     if fold_models is not None:
         storage.save(fold_models, folder / "fold_models")
     oof = _oof_frame(validation, predictor.schema.roles, keys)
-    if index is None or (index.names == [None] and index.equals(pd.Index(oof["row"]))):  # `row` says it all
+    if index is None or (index.names == [None] and index.equals(oof.index)):
         oof.to_parquet(folder / "oof.parquet", index=False)
     else:
         oof.set_axis(index).to_parquet(folder / "oof.parquet", index=True)
