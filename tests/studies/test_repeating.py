@@ -75,7 +75,9 @@ def test_history_features_and_labels_from_prices_are_reused_too(train):
     words = "experiment=stocks", "dataset=file", "model=linear", "splitter.folds=2", "refit=false"
     roles = {"target": None, "time": "date", "series": "ticker", "price": "close", "horizon": 2}
     first = train(prices[prices["date"] <= days.iloc[-9]], *words, **roles)
-    reused, fresh = (outfold.train(prices, [f"cache.dir={to}"], first) for to in ("outputs/cache", "empty"))
+    reused, fresh = (
+        outfold.train(prices, [f"cache.dir={to}"], from_run=first) for to in ("outputs/cache", "empty")
+    )
     assert (reused.metrics["fits_reused"], fresh.metrics["fits_reused"]) == (1, 0)
     pd.testing.assert_frame_equal(reused.oof, fresh.oof, check_exact=True)
 

@@ -75,9 +75,8 @@ class Schema:
                 )
         taken = {*roles.columns, *roles.ignore}
         inputs = tuple(name for name in loaded.frame if name not in taken)
-        formats = {name: loaded.formats[name] for name in (*roles.columns, *inputs) if name != roles.id}
-        if roles.id in loaded.formats and roles.id in (roles.time, *roles.target):
-            formats[roles.id] = loaded.formats[roles.id]
+        formats = {name: loaded.formats[name] for name in (*roles.columns, *inputs) if name not in roles.ids}
+        formats |= {name: loaded.formats[name] for name in roles.ids if name == roles.time}
         words = {name: loaded.frame[name] for name in inputs if formats[name].kind == "text"}
         texts = tuple(name for name, each in words.items() if name not in options.text and is_free_text(each))
         vocabularies = {
@@ -172,7 +171,7 @@ class Schema:
 
     def _role_column(self, column: pd.Series) -> pd.Series:
         names_a_set = any(column.name == getattr(self.roles, role) for role in _NAMING_ROLES)
-        if names_a_set and column.name != self.roles.id and column.dtype.kind == "O":
+        if names_a_set and column.name not in self.roles.ids and column.dtype.kind == "O":
             return column.astype("string[pyarrow]").str.lower()
         return self._as_trained(column)
 
@@ -195,7 +194,7 @@ def load_table(
     if saved is None:
         loaded, schema = _read_first_time(source, roles, options)
     else:
-        ids = [name for name in [saved.roles.id] if name and name not in saved.formats]
+        ids = [name for name in saved.roles.ids if name not in saved.formats]
         loaded, schema = read_table(source, saved.options, saved.formats, ids), saved
         require_columns(loaded.frame, saved.roles.columns)
     repairs = Repairs.none()
@@ -213,7 +212,7 @@ def _read_first_time(source: Source, roles: Roles, options: ReadOptions) -> tupl
     loaded = read_table(
         source,
         options,
-        verbatim=[roles.id] if roles.id and roles.id != roles.time else [],
+        verbatim=[name for name in roles.ids if name != roles.time],
         skip=[name for name in roles.ignore if name not in roles.columns],
         as_written=[name for name in naming if not find_column(name, [*set(filter(None, measured))])],
     )

@@ -17,6 +17,7 @@ from outfold.engine.cache import Cache
 from outfold.engine.excerpt import Excerpt
 from outfold.errors import UserError
 from outfold.features.pipeline import Pipeline
+from outfold.models.gpus import refusing_full_gpu
 from outfold.models.model import FoldData, Model, Trace
 from outfold.models.probe import PROBE_ATTRIBUTE, Probe, probe_rows
 from outfold.models.stopping import OutOfTimeError, is_past
@@ -135,7 +136,8 @@ def _fit(job: FitJob, batch: JobBatch, pipeline: Pipeline, data: FoldData) -> Fi
     # With one seed for all folds, they would draw the same columns, and that luck would not average out.
     seed = int(np.random.default_rng([job.seed, *fold.valid[:1]]).integers(2**31))
     try:
-        trace = model.fit(replace(data, rounds=job.rounds, deadline=job.deadline), seed)
+        with refusing_full_gpu():
+            trace = model.fit(replace(data, rounds=job.rounds, deadline=job.deadline), seed)
     except UserError as error:
         raise UserError(f"model.{job.name}: {error}") from error
     if trace is None:

@@ -34,12 +34,14 @@ OUTSIDE_FITS = (
     "engine.scoring",
     "engine.screening",
     "engine.validation",
+    "estimators",
     "forecast.breakdown",
     "forecast.fusion",
     "forecast.intervals",
     "forecast.predictor",
     "forecast.request",
     "metrics.bootstrap",
+    "notebook",
     "report",
     "runs",
     "studies",
@@ -78,7 +80,8 @@ def _version_of_files(paths: Iterable[Path]) -> str:
 
 @cache
 def _library_versions() -> tuple[str, ...]:
-    return tuple(metadata.version(name) for name in _LIBRARIES)
+    """Without the build, as in 2.13.0+cpu, so that a laptop can send work to machines with GPUs."""
+    return tuple(metadata.version(name).partition("+")[0] for name in _LIBRARIES)
 
 
 class _Hasher(pickle.Pickler):

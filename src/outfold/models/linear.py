@@ -102,6 +102,7 @@ def _logistic_path(inputs: np.ndarray, targets: Targets, penalties: list[float])
     model = LogisticRegression(max_iter=_STEPS_PER_PENALTY, warm_start=True)
     for penalty in penalties:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            warnings.filterwarnings("ignore", "'C' was deprecated")  # from scikit-learn 1.10; gone in 1.14
             model.set_params(C=1 / max(penalty, TINY)).fit(inputs, labels, weight)
         fitted = np.vstack([model.intercept_, model.coef_.T])
         yield np.hstack([-fitted, fitted]) / 2 if outputs == 2 else fitted  # for two classes it fits one

@@ -1,7 +1,6 @@
 """XGBoost, through its native interface."""
 
 import json
-import shutil
 import warnings
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -13,6 +12,7 @@ from outfold.data.table import Features, Targets
 from outfold.errors import UserError, nearest
 from outfold.models.auto_parameters import Capacity
 from outfold.models.boosted import Boosted, Descent, Growing
+from outfold.models.gpus import own_gpu, visible_gpus
 from outfold.models.iterative import Auto, resolve
 from outfold.models.model import FoldData, resolve_auto
 
@@ -130,7 +130,7 @@ class XGBoost(Boosted):
             "colsample_bytree": resolve(self.colsample_bytree, capacity.column_share),
             "subsample": self.subsample,
             "max_bin": self.max_bin,
-            "device": resolve(self.device, "cuda" if shutil.which("nvidia-smi") else "cpu"),
+            "device": resolve(self.device, own_gpu(visible_gpus())),
             "seed": seed,
             "nthread": data.threads,
         }

@@ -188,7 +188,7 @@ class Predictor:
 
     @property
     def _verbatim(self) -> list[str]:
-        return [name for name in [self.schema.roles.id] if name and name not in self.schema.formats]
+        return [name for name in self.schema.roles.ids if name not in self.schema.formats]
 
     def _refuse_earlier_rows(self, table: Table) -> None:
         if self.last_time is None:

@@ -78,7 +78,7 @@ def _saved_column(run: Run, role: str) -> pd.Series | None:
     if (name := run.config["dataset"][role]) is None:
         return None
     found = find_column(f"{name} (input)", list(run.oof)) or find_column(str(name), list(run.oof))
-    return None if found is None else run.oof[found]
+    return None if found is None else run.oof[found].reset_index(drop=True)
 
 
 def _row_keys(runs: Sequence[Run], dated: bool) -> list[pd.MultiIndex]:

@@ -107,7 +107,7 @@ def _answer_column(predictor: Predictor, names: list[str], given: list[str]) -> 
     )
 
 
-def _matching_rows(ids: pd.DataFrame, given: pd.DataFrame, id_role: str | None, notify: Notify) -> np.ndarray:
+def _matching_rows(ids: pd.DataFrame, given: pd.DataFrame, id_role: object, notify: Notify) -> np.ndarray:
     """For each of the sample's rows, the position of the input's row that has the same `ids`."""
     found = {name: find_column(name, list(given)) for name in ids}
     lacking = [name for name, own in found.items() if own is None]

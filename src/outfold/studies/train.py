@@ -31,7 +31,7 @@ from outfold.runs import storage
 from outfold.runs.predictor import last_time_of
 from outfold.runs.reload_check import ReloadCheck
 from outfold.runs.run import Run
-from outfold.runs.writing import write_run
+from outfold.runs.writing import validated_index, write_run
 from outfold.splitters.combinatorial import Combinatorial
 from outfold.splitters.walk_forward import WalkForward
 from outfold.studies.audit.quick import quick_findings
@@ -57,6 +57,7 @@ def train(
     warn: Callable[[str], None],
     progress: Progress | None = None,
     frame: pd.DataFrame | None = None,
+    reported: bool = True,
 ) -> Run:
     """`warn` is told of likely leaks before the fits start. A `frame` stands in for the file."""
     stopwatch, started = Stopwatch(), time.time()
@@ -75,7 +76,9 @@ def train(
                 )
                 experiment = climb(with_stacking(experiment), variants, check.checking_runner, ends)
         validation, fold_models = validate(experiment, check.checking_runner, stopwatch)
-        report(save_run(staging, recipe, experiment, check, validation, fold_models, stopwatch))
+        run = save_run(staging, recipe, experiment, check, validation, fold_models, stopwatch)
+        if reported:  # not in a folder that is about to be deleted
+            report(run)
     record_try(recipe.config, experiment.dataset.rows_hash)
     return Run.open(recipe.folder, storage.TRUST_ALL)
 
@@ -160,6 +163,7 @@ def save_run(
         ),
         (fold_models,) if experiment.refit else None,
         table.frame,
+        validated_index(validation, dataset.index),
     )
     check.check_run(run, fold_models)
     return run

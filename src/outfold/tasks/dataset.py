@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from outfold.data.constraints import SplitConstraints
 from outfold.data.schema import Schema
@@ -40,6 +41,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     pipeline: Pipeline = _NO_STEPS  # not yet fitted: each fold fits a copy
     weighting: Weighting = _AS_GIVEN
+    index: pd.Index | None = None  # of the whole DataFrame, if the table came as one
 
     @cached_property
     def rows(self) -> np.ndarray:

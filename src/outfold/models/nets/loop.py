@@ -14,6 +14,7 @@ from outfold.data.table import Features, row_chunks
 from outfold.errors import UserError
 from outfold.models.dense import DenseEncoder
 from outfold.models.model import FoldData, resolve_auto
+from outfold.models.nets.devices import default_device, seeded
 from outfold.models.nets.inputs import Inputs
 from outfold.models.nets.interface import Trainable
 from outfold.models.nets.layers import Output
@@ -62,7 +63,7 @@ def train(network: Trainable, data: FoldData, stopping: EarlyStopping, seed: int
     schedule = _Schedule.of(network, len(inputs))
     autocast = torch.autocast(device.type, dtype, enabled=dtype != torch.float32, cache_enabled=False)
     best: dict[str, np.ndarray] = {}
-    with _torch_state(seed, data.threads):
+    with _torch_state(seed, data.threads, device):
         module, averaged = (_build(network).to(device) for _ in range(2))
         _copy_state(network, module, averaged, inputs[:2].float())
         memory = network.averaging * schedule.between_checks
@@ -182,7 +183,7 @@ def _encode(encoder: DenseEncoder, features: Features, device: torch.device, dty
 
 def _device(name: str) -> torch.device:
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        return default_device()
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError) as error:
@@ -196,13 +197,12 @@ def _has_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
-def _torch_state(seed: int, threads: int) -> Iterator[None]:
+def _torch_state(seed: int, threads: int, device: torch.device) -> Iterator[None]:
     """Leaves the caller's random stream and thread count as they were."""
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
-        with torch.random.fork_rng([]):
-            torch.manual_seed(seed)
+        with seeded(seed, device):
             yield
     finally:
         torch.set_num_threads(before)

@@ -42,6 +42,7 @@ def blend(recipe: Recipe, warn: Callable[[str], None]) -> Run:
             predictor,
             joined.fold_models(),
             _keys(first),
+            first.oof.index,
         )
         check_copies(
             reload_predictor(staging, predictor, validation.oof.predictions).ensembles, predictor.ensembles

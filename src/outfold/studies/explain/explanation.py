@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from outfold import notebook
 from outfold.studies.explain.subject import Subject
 from outfold.studies.explain.uses import blocks_of, dominance, exposure, overfitting, usefulness
 
@@ -50,6 +51,13 @@ class Explanation:
     def __repr__(self) -> str:
         rows, columns = self.shapley.values.shape
         return f"Explanation('{self.subject.name}', {rows} rows, {columns} columns)"
+
+    def _repr_html_(self) -> str:
+        top = self.summary.head(15)
+        rows = zip(top.index, top["importance"], top["share"].map("{:.1%}".format), strict=True)
+        title = f"{self.subject.name}: the top {len(top)} columns, on {len(self.shapley.rows):,} rows"
+        shown = notebook.table(["column", "mean |contribution|", "share"], rows)
+        return notebook.card(title, shown, notes=self.flags)
 
     @property
     def values(self) -> pd.DataFrame:
@@ -107,9 +115,9 @@ class Explanation:
         ]
 
     def _labelled(self, by_column: pd.DataFrame) -> pd.DataFrame:
-        rows, id_name = self.shapley.rows, self.subject.ensembles[0].schema.roles.id
+        rows, id_names = self.shapley.rows, self.subject.ensembles[0].schema.roles.ids
         ours = rows.assign(row=rows.index).filter(["row", "fold", "base", "output"])
-        ids = self.frame.loc[rows.index, [id_name] if id_name in self.frame else []]
+        ids = self.frame.loc[rows.index, [name for name in id_names if name in self.frame]]
         # As in oof.parquet, a column of the user's that is called like one of ours gets a suffix.
         ids, by_column = (
             each.rename(columns={name: f"{name} (input)" for name in ours}) for each in (ids, by_column)
