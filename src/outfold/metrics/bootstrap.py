@@ -41,6 +41,12 @@ def resamples(truth: Truth, unit: np.ndarray) -> Iterator[tuple[np.ndarray, Trut
         yield rows, sample
 
 
+def drawn_means(values: np.ndarray, weights: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    """(draws,): the rows' weighted mean in each of the `resamples`, from one sum for each unit."""
+    means, totals = WeightedMean.by_part(values, weights, unit)
+    return np.array([WeightedMean.mean(means, totals * times) for times in _draws(len(means), len(unit))])
+
+
 def interval(
     statistic: Callable[[np.ndarray, Truth], float], truth: Truth, unit: np.ndarray, widening: float = 1.0
 ) -> tuple[float, float]:
@@ -56,12 +62,9 @@ def _interval_of_mean(
     values: np.ndarray, weights: np.ndarray, unit: np.ndarray, widening: float
 ) -> tuple[float, float]:
     """`interval` for a weighted mean of rows. Each unit's totals are enough for that, so no row is copied."""
-    unit = np.unique(unit, return_inverse=True)[1]
-    total, mass = np.bincount(unit, values * weights), np.bincount(unit, weights)
-    if len(mass) < FEWEST_UNITS:
+    if (count := _distinct(unit)) < FEWEST_UNITS:
         return np.nan, np.nan
-    drawn = [times @ total / (times @ mass or np.inf) for times in _draws(len(mass), len(unit))]
-    low, high = bounds(np.array(drawn), len(mass), widening).tolist()
+    low, high = bounds(drawn_means(values, weights, unit), count, widening).tolist()
     return low, high
 
 

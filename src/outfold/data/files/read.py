@@ -10,14 +10,17 @@ import pyarrow as pa
 
 from outfold.data.files import layout
 from outfold.data.files.arrays import to_arrow
+from outfold.data.files.cells import is_tidy
 from outfold.data.files.columns import ColumnReader
 from outfold.data.files.formats import ColumnFormat, Loaded, ReadOptions
 from outfold.data.files.headers import UNNAMED, check_repeats, settle_names
 from outfold.data.files.sources import Piece, file_tables, find_files, join, unchanged
+from outfold.data.notes import merge_alike
 from outfold.errors import UserError
 
 _FRAME = "The DataFrame"
 _TEXT = ColumnFormat("text")
+_FEW_ROWS = 200
 # The types in which a DataFrame's column needs no reading.
 _READY = {np.dtype(code): ColumnFormat("number") for code in "bhilqBHILQfd"}
 _READY |= {np.dtype(bool): ColumnFormat("boolean"), np.dtype("datetime64[ns]"): ColumnFormat("date")}
@@ -151,7 +154,7 @@ def _load(piece: Piece, reader: ColumnReader, start: int) -> Loaded:
             reader.notes.append(f"A column of {piece.source} has no header, and was named '{name}'.")
     values, formats = reader.read(piece)
     frame = pd.DataFrame(values, index=pd.RangeIndex(start, start + piece.length), copy=False)
-    return Loaded(frame, formats, list(dict.fromkeys(reader.notes)))
+    return Loaded(frame, formats, merge_alike(reader.notes))
 
 
 def _read_frame(source: pd.DataFrame, reader: ColumnReader) -> Loaded:
@@ -170,14 +173,27 @@ def _read_frame(source: pd.DataFrame, reader: ColumnReader) -> Loaded:
     formats, pending, like = {}, {}, reader.like or {}
     for name, dtype in zip(positions, frame.dtypes.tolist(), strict=True):
         formats[name] = like.get(name) or _READY.get(dtype, _TEXT)
-        if not (_is_ready(name, dtype, formats[name], reader) or reader.is_untyped(name)):
+        if _is_ready(name, dtype, formats[name], reader) or reader.is_untyped(name):
+            continue
+        if name in like and (words := _tidy_words(frame[name], like[name])) is not None:
+            if dtype != np.dtype(object):
+                frame[name] = words
+        else:
             pending[name] = to_arrow(frame[name])
     if pending:
         values, found = reader.read(Piece(pending, len(frame), [(0, _FRAME)]))
         formats |= found
         for name, column in values.items():
             frame[name] = column
-    return Loaded(frame, formats, list(dict.fromkeys(reader.notes)))
+    return Loaded(frame, formats, merge_alike(reader.notes))
+
+
+def _tidy_words(column: pd.Series, trained: ColumnFormat) -> np.ndarray | None:
+    """A few rows of text that reading would not change, as live scoring mostly gets. Otherwise None."""
+    if trained.kind != "text" or trained.as_written or len(column) > _FEW_ROWS:
+        return None
+    words = column.to_numpy(object)
+    return words if all(map(is_tidy, words)) else None
 
 
 def _is_ready(name: str, dtype: np.dtype, wanted: ColumnFormat, reader: ColumnReader) -> bool:

@@ -58,7 +58,8 @@ def seed_search(
     recipe = _with_plain_folds(recipe, dataset)
     config = for_train(recipe.config, _OWN_KEYS)
     # The seeds' models are averaged, so each must keep the same ones.
-    fixed = {"dataset.holdout": share, "refit": False} | ({"may_drop": []} if config["may_drop"] else {})
+    fixed: dict[str, Any] = {"may_drop": []} if config["may_drop"] else {}
+    fixed |= {"dataset.holdout": share, "refit": False}
     experiment = with_findings(build_experiment(with_settings(config, fixed), dataset), warn)
     if not isinstance(splitter := experiment.splitter, KFold):
         for found in (each.found for each in dataset.dependence.findings if each.check == "time"):
