@@ -11,6 +11,8 @@ hydra:
     dir: outputs/runs/${now:%Y-%m-%d_%H-%M-%S}_${token:}
   sweep:
     dir: outputs/sweeps/${now:%Y-%m-%d_%H-%M-%S}_${token:}
+  job:
+    name: ${hydra.job.config_name}
   output_subdir: null  # the run writes its own config.yaml
   job_logging:
     root: null

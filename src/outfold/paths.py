@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parent
 # A wheel carries conf/ inside the package; a checkout has it at the top.
-CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
+CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1] / "conf"
 
 
 def users_conf() -> Path | None:
-    """./conf, whose files add choices to ours."""
+    """./conf, whose files add to ours, and replace those of the same name."""
     folder = Path.cwd() / "conf"
     return folder if folder.is_dir() and not folder.samefile(CONF) else None

@@ -3,7 +3,8 @@
 import re
 import secrets
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, cast
@@ -11,6 +12,8 @@ from typing import Any, Self, cast
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.config_store import ConfigStore
+from hydra.core.hydra_config import HydraConfig
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
@@ -18,7 +21,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from outfold.config.keys import flatten, key_of
-from outfold.config.overrides import for_hydra
+from outfold.config.overrides import escaped, for_hydra
 from outfold.errors import UserError, nearest
 from outfold.paths import CONF, users_conf
 
@@ -35,6 +38,7 @@ class Recipe:
     repeats: dict[str, Any] | None = (
         None  # the `folder` of the run whose cuts to keep, and the `trust` for it
     )
+    ends_process: bool = False  # whether nothing follows this job, so that tracking may finish without it
 
     @classmethod
     def of(cls, config: DictConfig, folder: str, overrides: Sequence[str]) -> Self:
@@ -50,21 +54,41 @@ class Recipe:
 def compose(command: str, words: Sequence[str]) -> Recipe:
     overrides = with_default_experiment(command, for_hydra(words))
     config = load(command, overrides, RunMode.RUN)
-    recipe = Recipe.of(config, str(config.hydra.run.dir), words)
+    with _as_hydras_job(config):
+        recipe = Recipe.of(config, str(config.hydra.run.dir), words)
     _refuse_idle_overrides(recipe)
     return recipe
 
 
+@contextmanager
+def _as_hydras_job(config: DictConfig) -> Iterator[None]:
+    """Lets ${hydra:...} resolve as under Hydra's own entry point. A user's own job is put back afterwards."""
+    current = HydraConfig.instance()
+    before, config.hydra.mode = current.cfg, RunMode.RUN
+    current.cfg = cast(Any, config)
+    try:
+        config.hydra.runtime.output_dir = escaped(str(Path(config.hydra.run.dir).absolute()))
+        yield
+    except OmegaConfBaseException as error:
+        raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+    finally:
+        current.cfg = before
+
+
 def with_default_experiment(command: str, overrides: list[str]) -> list[str]:
     """A command that trains starts from the run that `from` names. With no run, table or experiment
-    named, it shows the market recipe."""
+    named, and no train.yaml of the user's, it shows the market recipe."""
     overrides = [word for word in overrides if word != "from=null"]
     if any(key_of(word) == "from" for word in overrides):
         if command != "train":
             raise UserError(f"from is a key of train, not of {command}.")
         return _repeating(overrides)
     named = any(key_of(word) in ("dataset", "experiment") for word in overrides)
-    return overrides if named or not _trains(command) else ["experiment=market", *overrides]
+    return (
+        overrides
+        if named or _users_file("train") or not _trains(command)
+        else ["experiment=market", *overrides]
+    )
 
 
 def _repeating(overrides: list[str]) -> list[str]:
@@ -87,10 +111,11 @@ def load(command: str, overrides: list[str], mode: RunMode) -> DictConfig:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # for the user's own classes
     try:
+        _check_users_file(command)
         config = loader().load_configuration(command, overrides, mode)
     except (HydraException, OmegaConfBaseException) as error:
         raise explained(error, command, overrides) from error
-    if any(word.startswith("+") and not word.startswith("++model.") for word in overrides):
+    if any(word.startswith("+") and not word.startswith(("++model.", "++tracking.")) for word in overrides):
         _refuse_unknown_keys(config, command)
     return config
 
@@ -98,8 +123,37 @@ def load(command: str, overrides: list[str], mode: RunMode) -> DictConfig:
 def loader() -> ConfigLoaderImpl:
     search_path = create_config_search_path(str(CONF))
     if folder := users_conf():
-        search_path.prepend("user", f"file://{folder}", anchor=SearchPathQuery(provider="schema"))
+        search_path.prepend("user", f"file://{folder}", anchor=SearchPathQuery(provider="main"))
+        offer_our_commands()
     return ConfigLoaderImpl(search_path)
+
+
+def offer_our_commands() -> None:
+    """A user's train.yaml hides ours, so that is also offered as outfold_train, for theirs to build on."""
+    for file in CONF.glob("*.yaml"):
+        if _users_file(file.stem):
+            ConfigStore.instance().store(f"outfold_{file.stem}", OmegaConf.load(file))
+
+
+def _users_file(command: str) -> Path | None:
+    folder = users_conf()
+    return file if folder and (file := folder / f"{command}.yaml").is_file() else None
+
+
+def _check_users_file(command: str) -> None:
+    """One that replaces a command's file must have all of its keys."""
+    for name in filter(
+        _users_file, {command, "train"} if "/" not in command and _trains(command) else {command}
+    ):
+        ours = ConfigLoaderImpl(create_config_search_path(str(CONF))).load_configuration(
+            name, [], RunMode.RUN
+        )
+        theirs = loader().load_configuration(name, [], RunMode.MULTIRUN)
+        if missing := [str(key) for key in ours if key not in theirs.keys()]:  # noqa: SIM118  (??? counts)
+            raise UserError(
+                f"conf/{name}.yaml replaces outfold's own, and lacks {', '.join(missing[:5])}. "
+                f"To build on outfold's, start it with `defaults: [outfold_{name}, _self_]`."
+            )
 
 
 def explained(error: Exception, command: str, overrides: list[str]) -> UserError:

@@ -11,7 +11,7 @@ from hydra.errors import HydraException
 
 from outfold.config.keys import key_of
 from outfold.errors import UserError
-from outfold.tracking.tracker import without_password
+from outfold.tracking.addresses import without_password
 
 _PATHS = (
     *("dataset.path", "from", "run", "input", "like", "future"),
@@ -19,9 +19,9 @@ _PATHS = (
 )
 # Keys whose values are names, however much they look like numbers: 2024_01_15, 1e3, true.
 _NAMES = re.compile(
-    r"name|runs?|ledger|of|portfolio|accept|tracking\.experiment|weights\.like|dataset\.(?:target|group|time|slice"
-    r"|weight|id|fold|series|product|expiry|ignore|price|margin|fee|customers|known|categorical|coerce"
-    r"|rename|sheet)"
+    r"name|runs?|ledger|of|portfolio|accept|tracking\.(?:experiment|register|tags\..+)|weights\.like"
+    r"|dataset\.(?:target|group|time|slice|weight|id|fold|series|product|expiry|ignore|price|margin|fee"
+    r"|customers|known|categorical|coerce|rename|sheet)"
 )
 _URI_VARIABLE = "OUTFOLD_TRACKING_URI"
 _LIST_ITEM = re.compile(r"""\s*('[^']*'|"[^"]*"|[^\[\],]+)""")
@@ -74,6 +74,8 @@ def _rewrite(word: str, sweep: bool) -> str:
         return f"{key}=${{oc.env:{_URI_VARIABLE}}}"
     if key.startswith("model.") and key.count(".") > 1:
         key = f"++{key}"  # any parameter of the library may be set; the model checks its name
+    if re.fullmatch(r"tracking\.(?:tags|tags\..+|register|wait|outbox)", key):
+        key = f"++{key}"  # any tag may be set, and an earlier run that `from` repeats lacks these keys
     if not _reads_as_meant(key, value, sweep):
         if value.startswith("[") and value.endswith("]"):
             value = _LIST_ITEM.sub(lambda item: _quoted_if_need_be(item[1].strip()), value)
