@@ -1,2 +1,7 @@
-uri: sqlite:///outputs/mlflow.db  # or a server, as in http://host:5000
-experiment: outfold
+# auto is MLFLOW_TRACKING_URI or the active run's store, else sqlite:///outputs/mlflow.db.
+uri: auto  # or a file, or a server, as in http://host:5000
+experiment: auto  # MLflow's active experiment, else one for each table and target
+tags: {}  # as in tracking.tags.idea=lags
+register: null  # a name in the model registry, under which the model becomes a new version
+wait: false  # whether `outfold train` stays until a SQLite store has the run; servers are always waited for
+outbox: outputs/outbox  # where runs are kept until a server has them

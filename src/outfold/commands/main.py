@@ -7,16 +7,26 @@ from importlib import import_module
 
 from outfold.commands.usage import COMMANDS, command_help, overview
 from outfold.errors import UserError, nearest
-from outfold.startup import collect_less_often
+from outfold.startup import lasting_objects, take_over_process
 
 _INTERRUPTED = 130
 
 
 def run() -> None:
-    collect_less_often()
+    take_over_process()
+    if sys.argv[1:2] == ["train"] and not any(word.startswith(("-", "tracking=none")) for word in sys.argv):
+        _prepare_to_draw()
     code = main()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # only the workers' exit is left, which it would garble
     sys.exit(code)
+
+
+def _prepare_to_draw() -> None:
+    """Has the tracking process import what a report needs, on another core than this one's imports."""
+    from outfold.tracking import process
+
+    for module in ("outfold.report.run_report", "outfold.report.canvas"):
+        process.submit(import_module, module)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -31,7 +41,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         elif {"-h", "--help"} & set(words):
             print(command_help(name))
         else:
-            return import_module(f"outfold.commands.{name.replace('-', '_')}").main(words) or 0
+            with lasting_objects():
+                command = import_module(f"outfold.commands.{name.replace('-', '_')}")
+            return command.main(words) or 0
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         return 1
     except (UserError, OSError, MemoryError) as error:

@@ -5,7 +5,7 @@ import os
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,20 +16,31 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from hydra.types import RunMode
 from joblib import cpu_count, effective_n_jobs
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from outfold.commands.console import ProgressBar, note
 from outfold.commands.main import describe
 from outfold.commands.summary import print_leaderboard, print_run
-from outfold.config.composing import Recipe, explained, load, with_default_experiment
+from outfold.config.composing import (
+    Recipe,
+    compose,
+    explained,
+    load,
+    offer_our_commands,
+    with_default_experiment,
+)
 from outfold.config.keys import key_of
 from outfold.config.overrides import as_override, for_hydra, parse
 from outfold.errors import UserError
 from outfold.paths import CONF, users_conf
 from outfold.runs.folder import FAILED
-from outfold.studies.recording import run_name
+from outfold.studies.recording import run_name, store_of
 from outfold.studies.train import train
-from outfold.tracking.tracker import without_password
+from outfold.tracking import process
+from outfold.tracking.addresses import without_password
+from outfold.tracking.record import Outbox
+from outfold.tracking.views import sweep_links
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,8 @@ def through_hydra(words: list[str]) -> int:
     if not sweeping or asked.cfg or asked.info:
         _launch([*flags, *overrides], None)
         return 0
-    settings = load("train", overrides, RunMode.MULTIRUN).hydra
+    config = load("train", overrides, RunMode.MULTIRUN)
+    settings = config.hydra
     folder = Path(settings.sweep.dir)
     varying = {key_of(word): parse(word) for word in overrides}
     varying |= {key: parse(f"{key}={value}") for key, value in (settings.sweeper.get("params") or {}).items()}
@@ -64,7 +76,20 @@ def through_hydra(words: list[str]) -> int:
         with suppress(OSError):  # Hydra dumps the config, where an experiment may have put a password
             dump = folder / "multirun.yaml"
             dump.write_text(without_password(dump.read_text("utf-8")), "utf-8")
-    return 1 if print_leaderboard(folder) else 0
+    failures = print_leaderboard(folder)
+    _print_links(config, sweep)
+    return 1 if failures else 0
+
+
+def _print_links(config: DictConfig, sweep: _Sweep) -> None:
+    # The jobs have told of a store that fails, and a sweep over stores has no single one.
+    with suppress(UserError, OmegaConfBaseException):
+        if (store := store_of({"tracking": OmegaConf.to_container(config.tracking, resolve=True)})) is None:
+            return
+        if not store.outbox.exists() or Outbox(store.outbox).errors():
+            return
+        for link in process.call(sweep_links, store, sweep.name, compose("ui", []).config["port"]):
+            print(f"In MLflow{'' if store.is_server else ', while `outfold ui` runs'}: {link}")
 
 
 def _cores_a_job(launcher: DictConfig, jobs: int) -> int | None:
@@ -75,13 +100,17 @@ def _cores_a_job(launcher: DictConfig, jobs: int) -> int | None:
 
 
 def _launch(arguments: list[str], sweep: _Sweep | None) -> None:
-    @hydra.main(config_path=str(CONF), config_name="train", version_base="1.3")
-    def job(config: DictConfig) -> None:
-        _run_job(config, sweep)
+    # Hydra looks in its config path first, and in --config-dir after that.
+    users = get_args_parser().parse_intermixed_args(arguments).config_dir or users_conf()
+    offer_our_commands()
 
-    own = ["--config-dir", str(folder)] if (folder := users_conf()) else []
+    @hydra.main(config_path=str(Path(users or CONF).resolve()), config_name="train", version_base="1.3")
+    def job(config: DictConfig) -> None:
+        with chdir(HydraConfig.get().runtime.cwd):  # hydra.job.chdir must not move the table or outputs/
+            _run_job(config, sweep)
+
     try:
-        with _as_command_line([*own, *arguments]):
+        with _as_command_line([*arguments, "--config-dir", str(CONF)] if users else arguments):
             job()
     except HydraException as error:
         raise explained(error, "train", arguments) from error

@@ -1,8 +1,11 @@
 """outfold train"""
 
+from dataclasses import replace
+
 from outfold.commands.console import ProgressBar, note
 from outfold.commands.summary import print_run
 from outfold.config.composing import compose
+from outfold.startup import is_own_process
 from outfold.studies.train import train
 
 
@@ -11,5 +14,5 @@ def main(words: list[str]) -> int:
         from outfold.commands.sweep import through_hydra
 
         return through_hydra(words)
-    print_run(train(compose("train", words), note, ProgressBar()))
+    print_run(train(replace(compose("train", words), ends_process=is_own_process()), note, ProgressBar()))
     return 0

@@ -1,6 +1,7 @@
 """report.html: what a run scored, and the pictures that say how far to trust it."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from outfold.report import forecast, predictions, training
 from outfold.report.headline import headline
@@ -26,6 +27,13 @@ def write_report(run: Run) -> None:
     )
     sections = [section for part in parts for section in _drawn(part, run)]
     write_page(run.folder / "report.html", run.info.name, sections, subtitle)
+
+
+def write_saved_report(folder: Path) -> None:
+    """Raises a UserError for a run that needs code other than outfold's own."""
+    run = Run.open(folder)
+    _ = run.metric, run.validation, run.predictor  # here, or the page would show the error
+    write_report(run)
 
 
 def _drawn(part: Part, run: Run) -> list[Section]:

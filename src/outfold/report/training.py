@@ -131,8 +131,7 @@ def _learning_curves(run: Run) -> Iterator[Figure]:
         curves = [Line(f"fold {fit.fold}", fit.curve[:, 0], fit.curve[:, 1], width=1.4) for fit in own]
         kept = np.vstack([fit.curve[np.isin(fit.curve[:, 0], fit.rounds[:1])] for fit in own])
         dots = Line("", kept[:, 0], kept[:, 1], joined=False, colour=INK)
-        watched = run.config["model"].get(model, {}).get("stop_on", "loss")
-        yield Figure(model, charts.lines([*curves, dots], "round", str(watched)))
+        yield Figure(model, charts.lines([*curves, dots], "round", own[0].measure))
 
 
 def _blocks(run: Run) -> Iterator[Figure]:

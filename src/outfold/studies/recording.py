@@ -1,5 +1,6 @@
 """Where a job's run is recorded: its folder and run.json, MLflow, and the ledger of tries."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import metadata
@@ -13,14 +14,17 @@ from outfold.config.keys import flatten, key_of
 from outfold.config.objects import call
 from outfold.hashing.fingerprint import code_version, fingerprint
 from outfold.metrics.metric import Metric
-from outfold.report.run_report import write_report
+from outfold.report.run_report import write_report, write_saved_report
 from outfold.runs import storage
 from outfold.runs.folder import claimed
 from outfold.runs.ledger import Ledger
 from outfold.runs.run import Run, RunInfo
 from outfold.tasks.task import Task
+from outfold.tracking import process
+from outfold.tracking.addresses import without_password
+from outfold.tracking.settings import Tracking
 from outfold.tracking.store import Store
-from outfold.tracking.tracker import Tracker, without_password
+from outfold.tracking.tracker import Tracker
 
 # Keys that say where and how a run happens, and have no bearing on its result.
 PLUMBING = ("hydra", "engine", "cache", "tracking", "ledger", "overwrite", "name")
@@ -58,14 +62,15 @@ def tracked_folder(recipe: Recipe, warn: Callable[[str], None]) -> Iterator[tupl
     Start once the input has proved sound. So bad input is refused at once and leaves no trace, except in a
     sweep, which records each failure.
     """
-    tracker = Tracker(store_of(recipe.config), warn)
+    tracker = Tracker(call(Tracking, recipe.config["tracking"], "tracking"), warn, recipe.ends_process)
+    written: list[Run] = []
 
     def start(settled: Recipe) -> None:
-        tracker.start(run_name(settled), _parameters(settled))
+        tracker.start(run_name(settled), _table_name(settled.config), _parameters(settled))
 
     def report(run: Run) -> None:
-        tracker.log_fits(run)  # in another process, and for about as long as the drawing takes
-        write_report(run)
+        written.append(run)
+        (_write_report_aside if tracker.keep_process_idle() else write_report)(run)
         if run.validation.oof.truth.prices is not None:
             ledger_of(recipe.config).record("labels", _prices_hash(run), run.info.rows_hash)
 
@@ -77,7 +82,15 @@ def tracked_folder(recipe: Recipe, warn: Callable[[str], None]) -> Iterator[tupl
             start(recipe)
         tracker.fail(error)
         raise
-    tracker.finish(recipe.folder)
+    tracker.finish(written[-1], recipe.folder)
+
+
+def _write_report_aside(run: Run) -> None:
+    """In the tracking process, which has imported matplotlib while this one trained."""
+    try:
+        process.call(write_saved_report, run.folder)
+    except process.TrackingError:  # the run has classes of the user's, which only this one has imported
+        write_report(run)
 
 
 def run_info(
@@ -118,9 +131,20 @@ def run_name(recipe: Recipe) -> str:
 
 
 def store_of(config: Mapping[str, Any]) -> Store | None:
-    return (
-        None if config["tracking"]["uri"] is None else call(Store, config["tracking"], "tracking").anchored()
-    )
+    return call(Tracking, config["tracking"], "tracking").store
+
+
+def _table_name(config: Mapping[str, Any]) -> str:
+    """The file, or the simulator, and the target. It stays the same when the project moves."""
+    dataset = config.get("dataset", {})
+    if path := dataset.get("path"):
+        file = Path(os.path.abspath(path))  # noqa: PTH100  (a link keeps its name)
+        source = (file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file).as_posix()
+    else:
+        source = dataset.get("_target_", "DataFrame").rpartition(".")[2]
+    target = dataset.get("target") or dataset.get("price")
+    target = ", ".join(target) if isinstance(target, list) else target
+    return (f"{source}: {target}" if target else source)[-400:]
 
 
 def ledger_of(config: Mapping[str, Any]) -> Ledger:

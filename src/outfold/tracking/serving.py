@@ -1,6 +1,5 @@
 """The saved model as an MLflow pyfunc model."""
 
-from importlib import metadata
 from pathlib import Path
 from typing import IO, Any
 
@@ -8,12 +7,13 @@ import mlflow.pyfunc
 import pandas as pd
 from mlflow.models import Model, ModelSignature
 from mlflow.pyfunc import scoring_server
+from mlflow.types import ParamSchema, ParamSpec
 from mlflow.types.schema import AnyType, ColSpec, Schema
-from mlflow.utils.requirements_utils import warn_dependency_requirement_mismatches
 
 from outfold.runs.predictor import Predictor
-from outfold.runs.run import Run
 from outfold.runs.storage import TRUST_ALL
+from outfold.tracking.model_spec import ModelSpec
+from outfold.tracking.requirements import requirements, wheel_name, write_wheel
 
 _parse_csv_by_guessing = scoring_server.parse_csv_input
 
@@ -43,37 +43,24 @@ def _parse_csv(csv_input: IO[str], schema: Any = None) -> pd.DataFrame:
     return pd.read_csv(csv_input, dtype=object, keep_default_na=False, na_values=[""])
 
 
-def warm_up() -> None:
-    """The first save has MLflow list every installed package, which it then remembers."""
-    warn_dependency_requirement_mismatches(_requirements())
-
-
-def _requirements() -> list[str]:
-    return [f"outfold=={metadata.version('outfold')}"]
-
-
-def save_pyfunc(run: Run, path: Path) -> None:
+def save_pyfunc(files: Path, spec: ModelSpec, path: Path) -> None:
+    """`files` and `spec` are from `copy_model`."""
+    wheel = f"wheels/{wheel_name()}"  # MLflow installs from inside the model's folder
     mlflow.pyfunc.save_model(
         str(path),
         loader_module=__name__,
-        data_path=str(run.folder / "model"),
-        mlflow_model=Model(signature=_signature(run)),
-        pip_requirements=_requirements(),  # inferring them takes seconds
+        data_path=str(files / "model"),
+        code_paths=[str(each) for each in (files / "code").iterdir()],
+        mlflow_model=Model(signature=_signature(spec)),
+        pip_requirements=[*requirements(spec), wheel],  # inferring them takes seconds
     )
+    write_wheel(path / wheel)
 
 
-def _signature(run: Run) -> ModelSignature:
+def _signature(spec: ModelSpec) -> ModelSignature:
     """Inputs may be of any type, because outfold reads each column as training did."""
-    from mlflow.types import ParamSchema, ParamSpec
-
-    predictor, validation = run.predictor, run.validation
-    required = dict.fromkeys(name for each in predictor.ensembles for name in each.schema.inputs)
-    inputs = [
-        ColSpec(AnyType(), name, name in required) for name in [*required, *predictor.schema.roles.columns]
-    ]
-    example = predictor.task.output(validation.score[:1], validation.prediction[:1]) | validation.bounds
-    types = {"f": "double", "i": "long", "b": "boolean"}
-    outputs = [ColSpec(types.get(each.dtype.kind, "string"), name) for name, each in example.items()]
     return ModelSignature(
-        Schema([*inputs]), Schema([*outputs]), ParamSchema([ParamSpec("in_sample", "boolean", False)])
+        Schema([ColSpec(AnyType(), name, required) for name, required in spec.inputs.items()]),
+        Schema([ColSpec(kind, name) for name, kind in spec.outputs.items()]),
+        ParamSchema([ParamSpec("in_sample", "boolean", False)]),
     )
