@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 import zipfile
-from contextlib import closing
+from contextlib import chdir, closing
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -35,8 +35,8 @@ DEFAULT = "sqlite:///outputs/mlflow.db"
 
 @pytest.fixture(scope="module")
 def empty_database(tmp_path_factory):
-    store = Store.at(f"sqlite:///{tmp_path_factory.mktemp('empty') / 'mlflow.db'}")
-    store.connect()
+    with chdir(tmp_path_factory.mktemp("empty")):  # where the Default experiment keeps its artifacts
+        (store := Store.at(DEFAULT)).connect()
     return store.database
 
 
