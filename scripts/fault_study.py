@@ -20,7 +20,7 @@ import psutil
 import outfold
 
 WORK = ["dataset.rows=6000", "dataset.features=24", "model=[lightgbm,linear]", "hydra.run.dir=run"]
-TRAIN = [Path(sys.executable).with_name("outfold"), "train", *WORK]
+TRAIN = [Path(sys.executable).with_name("outfold"), "train", *WORK, "tracking.wait=true"]
 
 
 def processes_in(folder: str) -> list[psutil.Process]:
@@ -34,7 +34,7 @@ def faults_after(sent: signal.Signals, seconds: float, expected) -> list[str]:
         time.sleep(seconds)
         (os.killpg if sent == signal.SIGINT else os.kill)(process.pid, sent)  # a terminal signals the group
         process.wait()
-        time.sleep(1)
+        psutil.wait_procs(processes_in(scratch), timeout=15)  # the tracking process finishes its record
         faults = [f"left {each.cmdline()[-3:]}" for each in processes_in(scratch)]
         faults += ["a traceback"] * ("Traceback" in Path("log").read_text())
         if not Path("run/metrics.json").exists():

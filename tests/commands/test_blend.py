@@ -69,7 +69,7 @@ def test_mlflow_takes_a_blend_and_gives_it_back_by_its_id(blend, cli, home, make
 
     blended, fresh = blend("blind", "line", words=[]), make_table(20, seed=1).drop(columns="y")
     client = mlflow.MlflowClient(f"sqlite:///{Path('outputs/mlflow.db').resolve()}")
-    logged = client.search_runs([client.get_experiment_by_name("outfold").experiment_id])
+    logged = client.search_runs([client.get_experiment_by_name(f"{home / 'table.csv'}: y").experiment_id])
     (parent,) = [each for each in logged if "mlflow.parentRunId" not in each.data.tags]
     assert (len(logged), parent.data.metrics["mcc"]) == (11, blended.value)
     served = mlflow.pyfunc.load_model(f"{parent.info.artifact_uri}/model").predict(fresh)

@@ -143,6 +143,7 @@ def test_a_csv_request_to_the_served_model_scores_as_predict_does(train, make_ta
     import mlflow.pyfunc
     from mlflow.pyfunc.scoring_server import invocations
 
+    from outfold.tracking.model_spec import copy_model
     from outfold.tracking.serving import save_pyfunc
 
     frame = make_table(200).assign(id=[f"{row:04}" for row in range(200)])
@@ -151,7 +152,7 @@ def test_a_csv_request_to_the_served_model_scores_as_predict_does(train, make_ta
     )
     frame.to_csv("t.csv", index=False)
     run = train("t.csv", *QUICK, id="id", categorical=["zip"])
-    save_pyfunc(run, Path("served"))
+    save_pyfunc(Path("copy"), copy_model(run, run.folder / "model", Path("copy")), Path("served"))
     model = mlflow.pyfunc.load_model("served")
     reply = invocations(Path("t.csv").read_bytes(), "text/csv", model, model.metadata.get_input_schema())
     served = pd.DataFrame(json.loads(reply.response)["predictions"])

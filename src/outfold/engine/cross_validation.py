@@ -166,6 +166,13 @@ def _bounds_by_fold(oof: OutOfFold, by_fold: Mapping[int, PostProcessing], score
 
 def _records(fits: Fits) -> tuple[FitRecord, ...]:
     return tuple(
-        FitRecord(*name, fit.trace.rounds, np.array(fit.trace.curve).reshape(-1, 2), fit.seconds, fit.reused)
+        FitRecord(
+            *name,
+            fit.trace.rounds,
+            np.array(fit.trace.curve).reshape(-1, 2),
+            fit.seconds,
+            fit.reused,
+            fit.trace.measure,
+        )
         for name, fit in fits.items()
     )

@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
 
 from outfold.blending.predictions import Predictions
 from outfold.data.schema import Schema
@@ -15,8 +18,12 @@ from outfold.features.history.tail import Tail
 from outfold.features.pipeline import Pipeline
 from outfold.models.model import Model
 from outfold.numerics.links import log_odds, probability_of
+from outfold.startup import is_own_process
 from outfold.tasks.dataset import Dataset
 from outfold.tasks.task import Task, query_of
+
+_ROWS_FOR_THREADS = 1000
+_CELLS_FOR_THREADS = 4_000_000  # at most, since all members' features are then held at once
 
 
 @dataclass(frozen=True)
@@ -68,7 +75,14 @@ class Ensemble:
 
     def predictions(self, table: Table, rows: np.ndarray | slice = slice(None)) -> Predictions:
         features = self.features(table, np.arange(len(table))[rows])
-        by_member = [each.outputs(own) for each, own in zip(self.members, features, strict=True)]
+        if (
+            is_own_process()
+            and len(table) >= _ROWS_FOR_THREADS
+            and table.features.values.size <= _CELLS_FOR_THREADS
+        ):
+            by_member = _outputs_in_threads(self.members, features)
+        else:
+            by_member = [each.outputs(own) for each, own in zip(self.members, features, strict=True)]
         models = {name: seeds[0] for name, seeds in self.members[0].models.items()}
         return as_predictions(self.pooled(by_member), models, self.task, table, rows)
 
@@ -80,6 +94,23 @@ class Ensemble:
         return {
             name: probability_of(average([*map(log_odds, outputs)])) for name, outputs in by_model.items()
         }
+
+
+def _outputs_in_threads(
+    members: tuple[Member, ...], features: Iterator[Features]
+) -> list[dict[str, np.ndarray]]:
+    """Each member's `outputs`, with a thread for each core. Most models predict on one."""
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cpu_count()) as pool:
+        started = [
+            {
+                name: [pool.submit(each.predict, own) for each in seeds]
+                for name, seeds in member.models.items()
+            }
+            for member, own in zip(members, features, strict=True)
+        ]
+    return [
+        {name: average([each.result() for each in seeds]) for name, seeds in one.items()} for one in started
+    ]
 
 
 def as_predictions(

@@ -15,6 +15,8 @@ from outfold.engine.cache import Cache
 from outfold.engine.jobs import Fit, JobBatch, run_batch
 from outfold.engine.memory import available_bytes, feature_bytes, worker_bytes
 from outfold.errors import UserError
+from outfold.models.lightgbm import LightGBM
+from outfold.models.linear import Linear
 from outfold.processes import start_pool
 from outfold.tasks.dataset import Dataset
 
@@ -24,6 +26,7 @@ T = TypeVar("T")
 _LARGE_FEATURES_BYTES = 1.5e9
 _THREADS_FOR_LARGE = 4
 _TRIES = 3
+_BRIEF_CELLS = 200_000  # summed over the fits: about a second of LightGBM
 # At most one pool, under its workers, threads and import path. It is kept between runs, so that a sweep
 # imports its libraries once.
 _warm: dict[tuple[int, int, tuple[str, ...]], ProcessPoolExecutor] = {}
@@ -39,7 +42,7 @@ class LocalEngine:
     ) -> Iterator[tuple[JobBatch, list[Fit]]]:
         cores = cpu_count() if self.cores == "auto" else max(self.cores, 1)
         workers = self._workers(dataset, cores)
-        if min(workers, len(batches)) == 1:
+        if min(workers, len(batches)) == 1 or (self.cores == "auto" and _is_brief(dataset, batches)):
             yield from _in_this_process(dataset, batches, cache, cores)
             return
         waiting = {id(batch): batch for batch in batches}
@@ -78,6 +81,13 @@ class LocalEngine:
             )
         wanted = cores // _THREADS_FOR_LARGE if features > _LARGE_FEATURES_BYTES else cores
         return max(min(wanted, int(free // need)), 1)
+
+
+def _is_brief(dataset: Dataset, batches: list[JobBatch]) -> bool:
+    """Whether the fits would be done here before new workers had imported their libraries."""
+    jobs = [job for batch in batches for job in batch.jobs]
+    cells = len(jobs) * dataset.table.features.values.size * dataset.targets.y.shape[1]
+    return not _warm and all(type(job.model) in (LightGBM, Linear) for job in jobs) and cells < _BRIEF_CELLS
 
 
 def _in_this_process(

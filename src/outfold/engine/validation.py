@@ -28,6 +28,7 @@ class FitRecord:
     curve: np.ndarray  # (checks, 2): the round, and the loss or metric that early stopping followed
     seconds: float
     reused: bool  # from the cache
+    measure: str = "loss"  # the name of what `curve` holds
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from outfold.data.table import Features, Targets
 from outfold.numerics.categories import category_limits, category_positions
 from outfold.numerics.links import sigmoid
 from outfold.numerics.term_selection import responses
+from outfold.startup import lightgbm_core
 
 Candidate = TypeVar("Candidate", bound=Hashable)
 
@@ -74,8 +75,7 @@ def probe_margins(
     features: Features, ys: list[np.ndarray], classes: bool, scored: Features
 ) -> Iterator[np.ndarray]:
     """For each response of `features`, a small booster's margin on the rows of `scored`."""
-    import lightgbm
-
+    lightgbm = lightgbm_core()
     settings = _PROBE | {"objective": "binary" if classes else "l2"}
     settings |= {"verbose": -1, "num_threads": 1, "force_col_wise": True}
     rows = lightgbm.Dataset(features.values, ys[0], categorical_feature=category_positions(features))

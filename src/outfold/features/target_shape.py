@@ -11,6 +11,7 @@ from outfold.models.model import Model
 from outfold.models.reshaped import Reshaped, Shape, Trend
 from outfold.numerics.categories import category_limits, category_positions
 from outfold.numerics.power import PowerTransform
+from outfold.startup import lightgbm_core
 
 _PROBE = {"num_leaves": 15, "learning_rate": 0.15, "max_bin": 63, "min_data_in_leaf": 10, "lambda_l2": 1}
 _PROBE_ROUNDS, _PROBE_ROWS, _PROBE_CELLS = 60, 10_000, 500_000
@@ -149,8 +150,7 @@ def _line(time: np.ndarray, z: np.ndarray) -> tuple[float, float]:
 
 def _probe(features: Features, z: np.ndarray, targets: Targets, held: np.ndarray) -> np.ndarray:
     """A small booster's estimate of `z` for the `held` rows, from the others."""
-    import lightgbm
-
+    lightgbm = lightgbm_core()
     mean, spread, known = z.mean(), z.std() or 1.0, features.take(~held)
     label = (z[~held] - mean) / spread
     rows = lightgbm.Dataset(

@@ -60,7 +60,7 @@ class Boundaries(Model):
             traces.append(trace)
         above = _without_crossings([trace.eval_output for trace in traces])
         rounds = tuple(max(trace.rounds, default=1) for trace in traces)
-        return Trace(self._output(above), rounds, traces[0].curve)
+        return Trace(self._output(above), rounds, traces[0].curve, measure=traces[0].measure)
 
     def predict(self, features: Features) -> np.ndarray:
         return self._output(self.probabilities(features))

@@ -44,7 +44,7 @@ class LeastSquares(Model):
         trace = self.model.fit(part, seed)
         mean = self.model.predict(data.features.take(measuring))[:, 0]
         self.quantile_ = ErrorQuantiles.fit(mean, data.targets.y[measuring, 0], [data.targets.loss_parameter])
-        return trace and Trace(self._output(trace.eval_output), trace.rounds, trace.curve)
+        return trace and replace(trace, eval_output=self._output(trace.eval_output), probe_outputs=None)
 
     def predict(self, features: Features) -> np.ndarray:
         return self._output(self.model.predict(features))

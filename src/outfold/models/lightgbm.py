@@ -15,6 +15,7 @@ from outfold.models.losses import LOG_LINKED
 from outfold.models.model import FoldData, resolve_auto
 from outfold.numerics.categories import category_limits, category_positions
 from outfold.numerics.links import logit
+from outfold.startup import lightgbm_core
 
 if TYPE_CHECKING:
     import lightgbm
@@ -91,9 +92,7 @@ class LightGBM(Boosted):
 
     @cached_property
     def _booster(self) -> "lightgbm.Booster":
-        import lightgbm
-
-        return lightgbm.Booster(model_str=self.booster_.decode())
+        return lightgbm_core().Booster(model_str=self.booster_.decode())
 
     def _main_name(self, key: str) -> str:
         return name if (name := _main_names().get(key, key)) in self.column_settings else key
@@ -101,8 +100,7 @@ class LightGBM(Boosted):
     def _start(
         self, data: FoldData, label: np.ndarray, eval_label: np.ndarray, capacity: Capacity, seed: int
     ) -> Growing:
-        import lightgbm
-
+        lightgbm = lightgbm_core()
         binning: dict[str, Any] = {
             "max_bin": self.max_bin,
             "feature_pre_filter": False,  # it would tie the bins to one min_data_in_leaf
@@ -113,7 +111,7 @@ class LightGBM(Boosted):
         if bins := binning.get("max_bin_by_feature"):
             binning["max_bin_by_feature"] = [each or self.max_bin for each in bins]
 
-        def make_bins() -> tuple[lightgbm.Dataset, lightgbm.Dataset]:
+        def make_bins() -> tuple[Any, Any]:
             train = lightgbm.Dataset(
                 data.features.values,
                 label,

@@ -62,12 +62,14 @@ class Trace:
     rounds : the round that each part of the saved model keeps
     curve : pairs of a round, and the loss or metric on all evaluation rows
     probe_outputs : for the reload check: `eval_output` at `probe_rows`, and those rows at the saved round
+    measure : the name of what `curve` holds
     """
 
     eval_output: np.ndarray
     rounds: tuple[int, ...] = ()
     curve: tuple[tuple[int, float], ...] = ()
     probe_outputs: tuple[np.ndarray, np.ndarray] | None = None
+    measure: str = "loss"
 
 
 class Model:

@@ -18,6 +18,7 @@ from outfold.models.dense import DenseEncoder
 from outfold.models.iterative import Auto, Iterative, require_positive
 from outfold.models.losses import Link
 from outfold.models.model import FoldData, Trace, resolve_auto
+from outfold.models.nets import arrays
 from outfold.models.nets.interface import Layout
 from outfold.numerics.term_selection import WEAK
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from torch import nn
 
 _MOST_EMBEDDED = 200
+_HIDDEN_CELLS = 2048  # about what a row takes in the layers; with few rows at a time, they stay in the cache
 _SMALL_TABLE = 10_000  # rows; on larger ones, more members cost much and add nothing
 
 
@@ -109,11 +111,15 @@ class Network(Iterative):
         return stopping.trace
 
     def predict(self, features: Features) -> np.ndarray:
+        chunks = row_chunks(len(features), self.layout_.inputs + _HIDDEN_CELLS, cells=1 << 20)
+        encoded = (self.encoder_.with_codes(features.values[rows]) for rows in chunks)
+        return self.output(np.concatenate([self._margins(each) for each in encoded]))
+
+    def _margins(self, inputs: np.ndarray) -> np.ndarray:
+        """(rows, members, outputs)."""
         from outfold.models.nets.loop import margins
 
-        chunks = row_chunks(len(features), self.layout_.inputs, cells=1 << 20)
-        encoded = (self.encoder_.with_codes(features.values[rows]) for rows in chunks)
-        return self.output(np.concatenate([margins(self, self._module, each) for each in encoded]))
+        return margins(self, self._module, inputs)
 
     def output(self, margins: np.ndarray) -> np.ndarray:
         """(rows, members, outputs) to the members' mean output."""
@@ -171,6 +177,12 @@ class MLP(Network):
             rate_multiplier=self.rate_multiplier,
         )
 
+    def _margins(self, inputs: np.ndarray) -> np.ndarray:
+        if type(self).build is not MLP.build:
+            return super()._margins(inputs)
+        x = arrays.embedded(inputs, len(self.encoder_.embedded), self.embeddings_)
+        return arrays.shared_mlp(self.weights_, x, self.layers, self.rate_multiplier)
+
     def _resolve_sizes(self, layout: Layout) -> None:
         resolve_auto(
             self,
@@ -204,6 +216,12 @@ class Deep(Network):
         return GatedMLP(
             layout, layers=self.layers, width=self.width, activation=self.activation, residual=self.residual
         )
+
+    def _margins(self, inputs: np.ndarray) -> np.ndarray:
+        if type(self).build is not Deep.build:
+            return super()._margins(inputs)
+        x = arrays.embedded(inputs, len(self.encoder_.embedded), self.embeddings_)
+        return arrays.gated_mlp(self.weights_, x, self.layers, self.activation, self.residual)
 
 
 @dataclass(kw_only=True)

@@ -75,7 +75,9 @@ class Reshaped(Model):
         own = data.shared("reshaped", lambda: self._reshaped(data))
         if (trace := self.model.fit(replace(own, rounds=data.rounds), seed)) is None:
             return None
-        return Trace(shape.restored(trace.eval_output, evaluated), trace.rounds, trace.curve)
+        return Trace(
+            shape.restored(trace.eval_output, evaluated), trace.rounds, trace.curve, measure=trace.measure
+        )
 
     def predict(self, features: Features) -> np.ndarray:
         return self.shape.restored(self.model.predict(self.shape.visible(features)), features)

@@ -39,6 +39,7 @@ class EarlyStopping:
             patience_share,
         )
         self._metric = None if stop_on == "loss" else find_metric(stop_on, data.targets.task)
+        self._measure = self._metric.name if self._metric else f"{data.targets.loss}_loss"
         rows = np.arange(len(data.eval_features))
         # Picks the saved model's round, and scores nothing.
         self._whole = _Monitor(StoppingSplit(rows, rows[:0]))
@@ -56,7 +57,7 @@ class EarlyStopping:
     @property
     def trace(self) -> Trace:
         probe = None if self.probe_output is None else (self._output[self._probe_rows], self.probe_output)
-        return Trace(self._output, (self.best_round,), tuple(self._curve), probe)
+        return Trace(self._output, (self.best_round,), tuple(self._curve), probe, self._measure)
 
     def should_stop(self, done: int, predict_eval: Callable[[], np.ndarray]) -> bool:
         if self._data.rounds:

@@ -153,6 +153,8 @@ UPGRADES: list[tuple[str, Change]] = [
     ("model.network", add("inputs", "rank_gauss")),
     ("model.network", add("category_width", 0)),
     ("model.network", add("embeddings_", None)),
+    ("trace", add("measure", "loss")),
+    ("fit_record", add("measure", "loss")),
 ]
 
 

@@ -49,7 +49,8 @@ class LongFormat(Model):
                 model.fit(sampled_fold(train, stopping, data.threads, data.rounds[target : target + 1]), seed)
             )
         rounds = tuple(trace.rounds[0] for trace in traces if trace and trace.rounds)
-        return Trace(self.predict(data.eval_features), rounds, traces[0].curve if traces[0] else ())
+        curve, measure = (traces[0].curve, traces[0].measure) if traces[0] else ((), "loss")
+        return Trace(self.predict(data.eval_features), rounds, curve, measure=measure)
 
     def predict(self, features: Features) -> np.ndarray:
         steps = SeriesArrays(features).steps
