@@ -17,7 +17,7 @@ from typing import Any
 import psutil
 from joblib.externals.loky import ProcessPoolExecutor
 
-from outfold.startup import collect_less_often
+from outfold.startup import take_over_process
 
 WORKER_VARIABLE = "OUTFOLD_WORKER"  # the number of a worker that is not of a pool
 
@@ -72,7 +72,7 @@ def _follow_parent(pid: int) -> None:
                 time.sleep(0.2)
         os._exit(1)
 
-    collect_less_often()
+    take_over_process()
     atexit.register(os._exit, 0)  # its results are sent, and unloading torch takes a second
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C, and ends us
     threading.Thread(target=exit_when_orphaned, daemon=True).start()

@@ -15,7 +15,7 @@ _importing = threading.Lock()
 
 
 def take_over_process() -> None:
-    """For the `outfold` program, which ends with its command."""
+    """For the `outfold` program, which ends with its command, and for workers."""
     global _is_own_process
     _is_own_process = True
     collect_less_often()
@@ -49,10 +49,10 @@ def lasting_objects() -> Iterator[None]:
 def lightgbm_core() -> Any:
     """LightGBM as it is where scikit-learn is not installed, whose import takes longer than a small run.
 
-    The module is ours alone: a later `import lightgbm` gets a whole one, with its estimators.
+    Only in our own processes. The module is ours alone: a later `import lightgbm` gets a whole one.
     """
     with _importing:
-        if "lightgbm" in sys.modules or "sklearn" in sys.modules:
+        if not _is_own_process or "lightgbm" in sys.modules or "sklearn" in sys.modules:
             return importlib.import_module("lightgbm")
         sys.modules["sklearn"] = None  # type: ignore[assignment]
         try:

@@ -144,7 +144,15 @@ def test_a_sweep_is_logged_with_children_failures_a_view_and_a_model(cli, make_t
 
 
 def test_commands_that_leave_at_once_all_reach_a_new_database():
-    words = [OUTFOLD, "train", *LINEAR, "metric=pre@10", "tracking.experiment=two", f"name={'n' * 200}"]
+    words = [
+        OUTFOLD,
+        "train",
+        *LINEAR,
+        "metric=pre@10",
+        "tracking.wait=false",
+        "tracking.experiment=two",
+        f"name={'n' * 200}",
+    ]
     words += [f"dataset.ignore=[{','.join(['date', 'resp'] * 1000)}]"]
     commands = [subprocess.Popen([*words, f"splitter.seed={seed}"]) for seed in range(2)]
     assert [command.wait() for command in commands] == [0] * 2

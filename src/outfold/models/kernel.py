@@ -1,6 +1,7 @@
 """Kernel ridge regression. Where the signal is smooth, it needs far fewer rows than trees do."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -72,14 +73,21 @@ class Kernel(Model):
             self.dual_ = slope * dual
 
     def predict(self, features: Features) -> np.ndarray:
-        chunks = row_chunks(len(features), len(self.rows_))
+        chunks = row_chunks(len(features), len(self.encoder_.sources))
         margin = np.concatenate([self._margin(features.values[rows]) for rows in chunks])
         return (probability_of(margin) if self.has_classes_ else margin).astype(np.float32)
 
     def _margin(self, values: np.ndarray) -> np.ndarray:
-        # In float64, since large coefficients of both signs cancel.
+        # Distances and sums are in float64, since large coefficients of both signs cancel.
         scaled = self.encoder_(values)[:, self.columns_] * self.scales_
-        return self.offset_ + matern(scaled, self.rows_.astype(np.float64)) @ self.dual_
+        parts = (
+            matern(scaled[rows], self._precise_rows) for rows in row_chunks(len(scaled), len(self.rows_))
+        )
+        return self.offset_ + np.concatenate([kernel @ self.dual_ for kernel in parts])
+
+    @cached_property
+    def _precise_rows(self) -> np.ndarray:
+        return self.rows_.astype(np.float64)
 
 
 def _most_correlated(x: np.ndarray, y: np.ndarray) -> np.ndarray:

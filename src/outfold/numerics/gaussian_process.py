@@ -3,23 +3,23 @@
 import numpy as np
 
 _LEAST_NOISE, _MOST_NOISE = 1e-4, 1e3  # as multiples of the kernel's variance
+_FARTHEST = 20.0  # the kernel is then below float32's rounding, and slow subnormal numbers are kept out
 
 
 def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(rows of first, rows of second), Euclidean."""
-    squared = first @ (-2 * second.T)
+    squared = (-2 * first) @ second.T
     squared += np.einsum("ij,ij->i", first, first)[:, None]
     squared += np.einsum("ij,ij->i", second, second)
     return np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
 
 
 def matern(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The kernel between the rows of two arrays, whose columns are already divided by their length scales."""
-    distance = distances(first, second)
-    kernel = np.exp(-distance)
+    """The float32 kernel between the rows of two arrays, whose columns are already scaled."""
+    distance = distances(first, second).astype(np.float32, copy=False)  # whose exp is several times quicker
+    growth = np.exp(np.minimum(distance, _FARTHEST, out=distance))
     distance += 1
-    kernel *= distance
-    return kernel
+    return np.divide(distance, growth, out=distance)
 
 
 def fit_scales(x: np.ndarray, y: np.ndarray, steps: int, prior: float) -> tuple[np.ndarray, float]:
