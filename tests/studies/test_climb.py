@@ -7,7 +7,7 @@ import outfold
 from outfold.config.composing import compose
 from outfold.config.dataset import load_dataset
 from outfold.config.experiment import build_experiment, build_runner
-from outfold.config.ladder import build_variants
+from outfold.config.ladder import build_ladder
 from outfold.errors import UserError
 from outfold.studies import climb
 
@@ -58,10 +58,12 @@ def test_a_fit_that_runs_out_of_time_is_given_up_and_not_cached(make_table, monk
 
 
 def test_every_rung_builds_and_keeps_the_runs_own_settings(make_table):
-    variants = build_variants(*experiment_of(make_table(), "model.deep.layers=2"))
+    variants = build_ladder(*experiment_of(make_table(), "seconds=9", "model.deep.layers=2")).variants
     assert variants.keys() == compose("ladder", []).config.keys()
     assert (variants["deep_smooth"].model.layers, variants["deep_smooth"].model.activation) == (2, "silu")
-    assert "catboost" not in build_variants(*experiment_of(make_table(), "model=lightgbm"))
+    assert (
+        "catboost" not in build_ladder(*experiment_of(make_table(), "seconds=9", "model=lightgbm")).variants
+    )
 
 
 @pytest.mark.parametrize(

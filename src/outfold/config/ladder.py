@@ -20,7 +20,16 @@ class Variant:
     model: Model
 
 
-def check_budget(seconds: object, experiment: Experiment) -> float:
+@dataclass(frozen=True)
+class Ladder:
+    seconds: float
+    variants: dict[str, Variant]
+
+
+def build_ladder(config: Mapping[str, Any], experiment: Experiment) -> Ladder | None:
+    """None if the config has no budget."""
+    if (seconds := config["seconds"]) is None:
+        return None
     if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 < seconds < 1e9:
         raise UserError(f"seconds is '{seconds}'. Give a number above 0, as in seconds=120.")
     if not experiment.post_processing.blender.learns_weights:
@@ -32,10 +41,10 @@ def check_budget(seconds: object, experiment: Experiment) -> float:
             "seconds= chooses models by the first fold, and these folds ignore a dependence between the "
             "rows. Use splitter=auto."
         )
-    return seconds
+    return Ladder(seconds, _variants(config, experiment))
 
 
-def build_variants(config: Mapping[str, Any], experiment: Experiment) -> dict[str, Variant]:
+def _variants(config: Mapping[str, Any], experiment: Experiment) -> dict[str, Variant]:
     """Those of the run's models, with the run's own settings wherever the ladder changes none."""
     dataset, variants = experiment.dataset, {}
     for name, rung in compose("ladder", []).config.items():

@@ -35,24 +35,25 @@ class TargetShape(Step):
 
     Parameters
     ----------
-    transform_key : the value of task.transform; any but auto leaves the scale alone
+    scale : auto chooses one. Its config passes on task.transform, so any other value leaves the scale alone
     trend : whether to look for one
     """
 
     runs_last = True
 
-    transform_key: str
+    scale: str
     trend: bool
     shape_: Shape = field(init=False, repr=False)
     origin_: float | None = field(init=False, repr=False)  # of dataset.time, if that becomes a feature
 
     def fit(self, table: Table, targets: Targets) -> None:
         self.shape_, self.origin_ = Shape(PowerTransform()), None
+        may_rescale, self.scale = self.scale == "auto", "chosen"  # saved state holds no auto
         is_plain_number = targets.task == "regression" and targets.loss in ("squared", "absolute")
         if not is_plain_number or len(table) < _FEWEST_ROWS:
             return
         y = targets.y[:, 0].astype(np.float64)
-        may_rescale = self.transform_key == "auto" and np.allclose(y, targets.truth.target)
+        may_rescale = may_rescale and np.allclose(y, targets.truth.target)
         powers = PowerTransform.candidates(y) if may_rescale else [PowerTransform()]
         at = self._choose_time(table, powers[-1](y))
         if at is None and len(powers) == 1:

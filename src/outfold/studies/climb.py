@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from outfold.blending.predictions import Objective
-from outfold.config.ladder import Variant
+from outfold.config.ladder import Ladder
 from outfold.engine.cross_validation import gather_out_of_fold, refit_rounds
 from outfold.engine.experiment import Experiment
 from outfold.engine.jobs import Fit, FitName
@@ -29,19 +29,19 @@ _WORTH_MORE = 0.1  # the share of the blend from which a model gets its variants
 _CLOSING_SECONDS, _CLOSING_A_FIT, _CLOSING_BLENDS = 3.0, 0.03, 1.6
 
 
-def climb(experiment: Experiment, variants: Mapping[str, Variant], runner: Runner, ends: float) -> Experiment:
-    """The experiment with all that could be fitted in time for a run that `ends` at that `time.time()`.
+def climb(experiment: Experiment, ladder: Ladder, runner: Runner, started: float) -> Experiment:
+    """The experiment with all that could be fitted in time, for a run that `started` at that `time.time()`.
 
     Its first model is fitted whatever that takes. The `runner` must keep all its fits.
     """
-    state = _Climb(replace(experiment, models={}, may_drop=()), runner, ends)
+    state = _Climb(replace(experiment, models={}, may_drop=()), runner, started + ladder.seconds)
     blended = [name for name, model in experiment.models.items() if model.is_blended]
     # A decision rule needs its auxiliary models.
     needed = {name: each for name, each in experiment.models.items() if name not in blended[1:]}
     state.complete(needed, experiment.seeds, deadline=None)
     state.try_out({name: experiment.models[name] for name in blended[1:]}, experiment.may_drop)
 
-    worth = state.usefulness()
+    worth, variants = state.usefulness(), ladder.variants
     ranked = sorted(variants, key=lambda name: -worth.get(variants[name].parent, 0))
     early = [name for name in ranked if worth.get(variants[name].parent, 0) >= _WORTH_MORE]
     for number, names in enumerate((early, ranked[len(early) :])):

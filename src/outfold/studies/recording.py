@@ -82,7 +82,8 @@ def tracked_folder(recipe: Recipe, warn: Callable[[str], None]) -> Iterator[tupl
             start(recipe)
         tracker.fail(error)
         raise
-    tracker.finish(written[-1], recipe.folder)
+    for run in written:  # none, if it was not reported
+        tracker.finish(run, recipe.folder)
 
 
 def _write_report_aside(run: Run) -> None:

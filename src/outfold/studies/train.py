@@ -13,7 +13,7 @@ import pandas as pd
 from outfold.config.composing import Recipe
 from outfold.config.dataset import load_dataset
 from outfold.config.experiment import build_experiment, build_runner
-from outfold.config.ladder import build_variants, check_budget, with_stacking
+from outfold.config.ladder import build_ladder, with_stacking
 from outfold.config.objects import resolve_target
 from outfold.data.ranges import ColumnRanges
 from outfold.engine.cross_validation import cross_validate, refit
@@ -66,15 +66,12 @@ def train(
             runner = build_runner(recipe.config, progress)
             recipe, dataset = with_kept_cuts(recipe, load_dataset(recipe.config, frame))
             experiment = with_findings(build_experiment(recipe.config, dataset), warn)
+            ladder = build_ladder(recipe.config, experiment)
         start_tracking(recipe)
         check = reload_check(recipe.config, experiment, replace(runner, keeps_all=True))
-        if (seconds := recipe.config["seconds"]) is not None:
+        if ladder is not None:
             with stopwatch.stage("climb"):
-                ends, variants = (
-                    started + check_budget(seconds, experiment),
-                    build_variants(recipe.config, experiment),
-                )
-                experiment = climb(with_stacking(experiment), variants, check.checking_runner, ends)
+                experiment = climb(with_stacking(experiment), ladder, check.checking_runner, started)
         validation, fold_models = validate(experiment, check.checking_runner, stopwatch)
         run = save_run(staging, recipe, experiment, check, validation, fold_models, stopwatch)
         if reported:  # not in a folder that is about to be deleted
