@@ -1,20 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --dist loadfile
 
-.PHONY: install run test lint wheel
+# Tests start many processes, and each would compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install run test test-all lint wheel
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 run: install
 	$(BIN)/outfold train
 
 test: install
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+	$(PYTEST) -m 'not slow'
+
+test-all: install
+	$(PYTEST)
 
 lint: install
 	$(BIN)/ruff check .

@@ -9,6 +9,18 @@ from outfold.commands.console import note
 from outfold.commands.main import main
 
 QUICK = ["tracking=none", "engine.cores=1"]
+UNDRAWN = {
+    "audit",
+    "blending",
+    "config",
+    "engine",
+    "features",
+    "history",
+    "models",
+    "runs",
+    "splitters",
+    "studies",
+}
 
 
 @pytest.fixture(autouse=True)
@@ -16,6 +28,17 @@ def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("TRACKING_URI", "EXPERIMENT_NAME", "EXPERIMENT_ID", "RUN_ID"):
         monkeypatch.delenv(f"MLFLOW_{name}", raising=False)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def charts_only_where_they_matter(request):
+    """Drawing a report is a third of a small run's time, and these folders test what comes before it."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.parent.name in UNDRAWN and "report.html" not in request.path.read_text("utf-8"):
+            patch.setattr(
+                "outfold.studies.recording.write_report", lambda run: (run.folder / "report.html").touch()
+            )
+        yield
 
 
 @pytest.fixture(scope="session")

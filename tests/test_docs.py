@@ -54,6 +54,8 @@ def test_the_commands_of_a_page_work(page, project, cli):
                     if command in TRAINS and page.name != "README.md"
                     else []
                 )
+                if quicker and command != "blend" and not re.search("splitter|from=|fold=", line):
+                    quicker = [*quicker, "splitter.folds=2"]
                 assert program == "outfold"
                 assert cli(command, *quicker, *words)
 

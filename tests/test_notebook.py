@@ -39,6 +39,7 @@ def run_cell():
     manager.shutdown_kernel(now=True)
 
 
+@pytest.mark.slow
 def test_a_kernel_shows_progress_and_then_results_with_their_text_escaped(run_cell, make_table):
     make_table(200).rename(columns={"a": "<a>"}).to_parquet("table.parquet")
     progress, shown = run_cell(START)

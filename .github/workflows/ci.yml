@@ -23,6 +23,7 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
       - run: .ci/run
+      - run: .venv/bin/pytest --numprocesses auto --dist loadfile -m slow
 
   lowest:
     name: the lowest versions that pyproject.toml allows

@@ -9,7 +9,7 @@ deep:
   width: 128
   activation: relu  # for sharp rules; silu suits a smooth signal
   residual: false
-  inputs: own_scale
+  input_scale: own
   batch_size: 256
   weight_decay: 0.2
   averaging: 4.0

@@ -9,7 +9,7 @@ batch_size: auto
 learning_rate: 0.01
 weight_decay: 0.05
 averaging: 1.0  # the saved weights are a running average over about this many checks
-inputs: rank_gauss  # numbers go by their ranks; own_scale keeps their shape
+input_scale: ranks  # numbers go in as RankGauss; own keeps their shape
 category_width: 4  # of the embedding of a column with over 64 categories; 0 keeps the commonest 64, one-hot
 group_dropout: 0.0  # the chance that a row loses a whole block of features
 contrastive: 0.0  # the weight of a loss that draws the rows of a slice together

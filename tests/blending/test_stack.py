@@ -5,13 +5,14 @@ from scipy.special import expit, softmax
 
 import outfold
 from outfold.blending.blender import Blender
-from outfold.blending.calibration import Calibrator, Platt, gradient_and_hessian
+from outfold.blending.calibration import Calibrator, Platt
 from outfold.blending.diagnostics import alike_models
 from outfold.blending.predictions import Objective, Predictions
 from outfold.blending.stack import Stack
 from outfold.metrics.catalogue import find_metric
 from outfold.metrics.metric import Truth
 from outfold.numerics.links import probability_of
+from outfold.numerics.logistic import gradient_and_hessian
 
 TASKS = ["binary", "multiclass", "regression"]
 

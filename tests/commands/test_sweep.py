@@ -25,6 +25,7 @@ def test_a_sweep_ends_with_a_leaderboard_and_survives_a_failed_job(cli):
 
 
 @pytest.mark.parametrize("launcher", ["joblib", "slurm_local"])
+@pytest.mark.slow
 def test_parallel_jobs_share_the_cores_and_train_each_fit_once(launcher):
     words = [*SWEEP, "model=linear", "blender=rank,mean", f"hydra/launcher={launcher}"]
     subprocess.run([Path(sys.executable).with_name("outfold"), *words], check=True)

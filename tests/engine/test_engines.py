@@ -48,6 +48,7 @@ def start():
 
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_an_interrupted_run_leaves_no_process_and_resumes(expected, sent):
     process, children = start()
     process.send_signal(sent)
@@ -59,6 +60,7 @@ def test_an_interrupted_run_leaves_no_process_and_resumes(expected, sent):
     assert resumed.oof.equals(expected)
 
 
+@pytest.mark.slow
 def test_a_killed_worker_loses_nothing(expected):
     process, children = start()
     next(each for each in children if "LokyProcess" in " ".join(each.cmdline())).kill()
@@ -67,6 +69,7 @@ def test_a_killed_worker_loses_nothing(expected):
     assert outfold.load("run").oof.equals(expected)
 
 
+@pytest.mark.slow
 def test_dask_equals_the_local_engine_even_when_a_worker_dies(expected, tmp_path):
     from distributed import Client, LocalCluster
 

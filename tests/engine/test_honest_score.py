@@ -20,11 +20,11 @@ def test_copied_rows_in_groups_earn_nothing(train):
         rng = np.random.default_rng(seed)
         groups = pd.DataFrame(rng.normal(size=(200, 5))).assign(y=rng.integers(2, size=200), g=range(200))
         frame = groups.loc[groups.index.repeat(10)]
-        honest.append(train(frame, group="g").metrics)
+        honest.append(train(frame, "model.lightgbm.rounds=60", group="g").metrics)
     mean = pd.DataFrame(honest).mean()
     assert mean["auc"] == pytest.approx(0.5, abs=0.04)
     assert mean["mcc_low"] < -0.1 < 0.1 < mean["mcc_high"]  # as wide as for 200 rows, not 2,000
-    assert train(frame, "splitter=kfold", ignore="g").metrics["auc"] > 0.9
+    assert train(frame, "splitter=kfold", "model.lightgbm.rounds=300", ignore="g").metrics["auc"] > 0.9
 
 
 @pytest.mark.parametrize("roles", [{"ignore": "t"}, {"time": "t"}])
@@ -53,5 +53,5 @@ def test_the_zone_of_the_time_changes_no_fold(train, make_table):
     found = []
     for zone in ("UTC", "Asia/Kolkata", "Europe/Berlin"):
         make_table(200).assign(t=instants.tz_convert(zone)).to_csv("t.csv", index=False)
-        found.append(train("t.csv", "model=linear", time="t").oof)
+        found.append(train("t.csv", "model=linear", time="t").oof.drop(columns="t"))
     assert found[0].equals(found[1]) and found[0].equals(found[2])

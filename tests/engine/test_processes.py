@@ -57,6 +57,7 @@ def test_workers_end_when_their_parent_is_killed():
                 time.sleep(0.05)
 
 
+@pytest.mark.slow
 def test_dask_starts_from_a_script_with_no_main_guard(make_table):
     make_table(100).to_csv("my.csv", index=False)
     words = [

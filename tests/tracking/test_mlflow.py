@@ -143,6 +143,7 @@ def test_a_sweep_is_logged_with_children_failures_a_view_and_a_model(cli, make_t
     pd.testing.assert_frame_equal(scores, pd.read_parquet("s.parquet"))
 
 
+@pytest.mark.slow
 def test_commands_that_leave_at_once_all_reach_a_new_database():
     words = [
         OUTFOLD,
@@ -232,6 +233,7 @@ def test_mlflows_own_address_experiment_and_active_run_are_honoured(cli, new_sto
     assert "baseline" in cli("compare", f"runs=[{named.info.run_id},{nested.info.run_id}]")
 
 
+@pytest.mark.slow
 def test_ui_serves_on_loopback_and_takes_runs_as_a_real_server(new_store):
     store = new_store()
     outfold.train(overrides=[*LINEAR, "metric=log_loss"])
@@ -258,6 +260,7 @@ def test_ui_serves_on_loopback_and_takes_runs_as_a_real_server(new_store):
     assert not answers(port)
 
 
+@pytest.mark.slow
 def test_a_silent_server_spoils_no_run_and_its_password_is_written_nowhere(cli, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         uri = f"tracking.uri=http://me:s3cret@127.0.0.1:{silent.getsockname()[1]}"
@@ -267,6 +270,7 @@ def test_a_silent_server_spoils_no_run_and_its_password_is_written_nowhere(cli, 
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
 
 
+@pytest.mark.slow
 def test_mlflow_serves_the_logged_model_from_its_own_wheel_and_code(make_table, new_store, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     Path("served_model.py").write_text(

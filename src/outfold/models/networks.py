@@ -41,7 +41,7 @@ class Network(Iterative):
     epochs : at most; `patience` counts checks, which come about every 50 steps
     batch_size, learning_rate, weight_decay : as usual
     averaging : the saved weights are a running average over about this many checks
-    inputs : numbers go by their ranks (rank_gauss), or keep their shape and are softly clipped (own_scale)
+    input_scale : numbers go by their ranks, or keep their own shape and are softly clipped
     category_width : of the embedding of a column with over 64 categories; 0 keeps the commonest 64, one-hot
     group_dropout : the chance that a row loses a whole block of features
     contrastive : the weight of a loss that draws the rows of a slice together
@@ -60,7 +60,7 @@ class Network(Iterative):
     learning_rate: float
     weight_decay: float
     averaging: float
-    inputs: Literal["rank_gauss", "own_scale"]
+    input_scale: Literal["ranks", "own"]
     category_width: int
     group_dropout: float
     contrastive: float
@@ -90,7 +90,7 @@ class Network(Iterative):
         from outfold.models.nets.loop import train
 
         self.encoder_ = dense_encoder(data)
-        if self.inputs == "own_scale":
+        if self.input_scale == "own":
             self.encoder_ = self.encoder_.with_own_scale(data.features)
         if self.category_width > 0:
             self.encoder_ = self.encoder_.with_embeddings(data.features)

@@ -152,7 +152,7 @@ UPGRADES: list[tuple[str, Change]] = [
     ("schema", add("texts", ())),
     ("config.yaml", add("may_drop", [])),
     ("config.yaml", add("seconds", None)),
-    ("model.network", add("inputs", "rank_gauss")),
+    ("model.network", add("input_scale", "ranks")),
     ("model.network", add("category_width", 0)),
     ("model.network", add("embeddings_", None)),
     ("trace", add("measure", "loss")),
