@@ -12,5 +12,7 @@ defaults:
 
 forest:
   skip_above_rows: 12000  # on larger tables it costs much and adds little
+mlp:
+  members: 4  # beside the others, more cost much and add little
 kernel:
   skip_above_rows: 25000  # it learns from a sample

@@ -1,4 +1,4 @@
-# An MLP for a strong signal: no dropout, numbers in their own scale, and up to 10,000 steps.
+# An MLP for a strong signal: no dropout, numbers in their own scale, and up to 6,000 steps.
 defaults:
   - /parts/network@deep
   - _self_
@@ -13,4 +13,4 @@ deep:
   batch_size: 256
   weight_decay: 0.2
   averaging: 4.0
-  patience: 8  # or three tenths of the checks so far, if that is more
+  patience: 5  # or three tenths of the checks so far, if that is more

@@ -16,7 +16,7 @@ from outfold.engine.jobs import Fit, FitName
 from outfold.numerics.links import log_odds
 
 _FEWEST_ROWS = 50  # in each half
-_LEAST_SHARE = 0.1
+_LEAST_SHARE, _LEAST_SHARE_IF_POOR = 0.15, 0.3
 _LEADERS = 2
 _CLEARLY_POOR = 1.5  # times the least squared error
 
@@ -65,13 +65,13 @@ class Screening:
         return dict(zip(self.models, self.shares.mean(axis=0).tolist(), strict=True))
 
     def weak(self, candidates: Collection[str]) -> list[str]:
-        """Those that have next to no share. The best few stay, as does the first model, which users may count
+        """Those that have only a small share. The best few stay, as does the first model, which users may count
         on finding, unless they are clearly poor. With a time all are favoured so: the first fold is the
         smallest, and a poor guide to which model does best later."""
         favoured = (self.errors.argsort().argsort() < _LEADERS) | self.dated
         favoured[:, 0] = True
-        favoured &= self.errors <= _CLEARLY_POOR * self.errors.min(axis=1, keepdims=True)
-        idle = (self.shares < _LEAST_SHARE) & ~favoured
+        poor = self.errors > _CLEARLY_POOR * self.errors.min(axis=1, keepdims=True)
+        idle = np.where(poor, self.shares < _LEAST_SHARE_IF_POOR, (self.shares < _LEAST_SHARE) & ~favoured)
         return [name for at, name in enumerate(self.models) if idle[:, at].all() and name in candidates]
 
 

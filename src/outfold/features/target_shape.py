@@ -20,6 +20,9 @@ _HELD_SHARE, _FEWEST_ROWS, _FEWEST_TIMES = 0.25, 100, 12
 _LEAST_CORRELATION = 0.1  # of the target with the time
 _CONTINUATIONS = (0.0, 0.5, 1.0)
 _WINDOWS = [[0.5, 0.7], [0.65, 0.85], [0.8, 1.0]]  # of the time. One alone may mistake a season for a trend
+# The probes see less history than the models will, and so confuse season and trend more. A trend gets this
+# much credit where all is explained, and none on noise. Set on forward folds of hourly bike rentals.
+_BENEFIT_OF_DOUBT = 0.35
 _VETO = 2.0  # standard errors
 _HEADROOM = 0.1  # of the learned target's range
 
@@ -128,13 +131,17 @@ def _best_continuation(power: PowerTransform, features: Features, targets: Targe
     """The share of the slope that does best on later rows, or None if it is best to have no trend."""
     time, z = features.values[:, at], power(targets.y[:, 0].astype(np.float64))
     totals: dict[float | None, float] = defaultdict(float)
+    unexplained = 0.0
     for start, end in np.nanquantile(time, _WINDOWS):
         rows = np.flatnonzero(time <= end)
         held = time[rows] > start
         if len(np.unique(time[rows[~held]])) >= _FEWEST_TIMES and held.any():
             own = targets.take(rows)
+            unexplained += _losses(z[rows[~held]].mean() - z[rows[held]], own, held).sum()
             for share, estimate in _estimates(features.take(rows), z[rows], own, held, at).items():
                 totals[share] += _losses(estimate - z[rows[held]], own, held).sum()
+    if None in totals:
+        totals[None] *= 1 + _BENEFIT_OF_DOUBT * max(1 - totals[None] / (unexplained or 1), 0)
     return min(totals, key=totals.__getitem__, default=None)
 
 

@@ -198,7 +198,7 @@ class Deep(Network):
 
     family = "deep"
     mixed_precision = False  # it is after the last digits of a strong signal
-    least_steps = 10_000
+    least_steps = 6000
     patience_share = 0.3
 
     layers: int
