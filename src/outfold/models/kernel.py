@@ -1,7 +1,7 @@
 """Kernel ridge regression. Where the signal is smooth, it needs far fewer rows than trees do."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from outfold.models.auto_parameters import dense_encoder
 from outfold.models.dense import DenseEncoder
 from outfold.models.iterative import require_positive
 from outfold.models.model import FoldData, Model
+from outfold.models.stopping import require_time
 from outfold.numerics.gaussian_process import fit_scales, matern, solve
 from outfold.numerics.links import probability_of
 from outfold.numerics.logistic import fit_logistic
@@ -63,7 +64,9 @@ class Kernel(Model):
 
         self.columns_ = _most_correlated(x, standard)
         x, sample = x[:, self.columns_], slice(self.search_rows)
-        self.scales_, noise = fit_scales(x[sample], standard[sample], self.search_steps, self.prior)
+        self.scales_, noise = fit_scales(
+            x[sample], standard[sample], self.search_steps, self.prior, partial(require_time, data.deadline)
+        )
         self.rows_ = (x * self.scales_).astype(np.float32)
         dual, left_out = solve(self.rows_, standard, noise / np.maximum(weight, 1e-6), self.has_classes_)
         if left_out is None:

@@ -20,6 +20,11 @@ def is_past(deadline: float | None) -> bool:
     return deadline is not None and time.time() > deadline
 
 
+def require_time(deadline: float | None) -> None:
+    if is_past(deadline):
+        raise OutOfTimeError
+
+
 @dataclass
 class _Monitor:
     """One set of rows, with a patience of its own."""
@@ -69,8 +74,7 @@ class EarlyStopping:
         return Trace(self._output, (self.best_round,), tuple(self._curve), probe, self._measure)
 
     def should_stop(self, done: int, predict_eval: Callable[[], np.ndarray]) -> bool:
-        if is_past(self._data.deadline):
-            raise OutOfTimeError
+        require_time(self._data.deadline)
         if self._data.rounds:
             self._whole.best_round = done
             return done >= self._data.rounds[0]

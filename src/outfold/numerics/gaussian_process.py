@@ -1,5 +1,7 @@
 """Gaussian-process regression with a Matérn 3/2 kernel, and a length scale for each column."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 _LEAST_NOISE, _MOST_NOISE = 1e-4, 1e3  # as multiples of the kernel's variance
@@ -22,7 +24,9 @@ def matern(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.divide(distance, growth, out=distance)
 
 
-def fit_scales(x: np.ndarray, y: np.ndarray, steps: int, prior: float) -> tuple[np.ndarray, float]:
+def fit_scales(
+    x: np.ndarray, y: np.ndarray, steps: int, prior: float, after_step: Callable[[], None] = lambda: None
+) -> tuple[np.ndarray, float]:
     """What to multiply each column of `x` by, and the noise, that make the (rows, outputs) `y` likeliest.
 
     `prior` is the strength of a pull of the scales' logarithms towards their own mean.
@@ -39,6 +43,7 @@ def fit_scales(x: np.ndarray, y: np.ndarray, steps: int, prior: float) -> tuple[
         method="L-BFGS-B",
         jac=True,
         bounds=bounds,
+        callback=lambda _: after_step(),
         options={"maxfun": steps, "ftol": 1e-4},
     ).x
     return np.exp(found[:-1]), float(np.exp(found[-1]))

@@ -26,7 +26,9 @@ _TRIED_AT_A_TIME = 4
 _MOST_SEEDS = 24  # more add nothing but time to predict
 _WORTH_MORE = 0.1  # the share of the blend from which a model gets its variants early, and more seeds
 # Scoring, saving and reporting take about: a fixed time, a time for each fit, and so many blends.
-_CLOSING_SECONDS, _CLOSING_A_FIT, _CLOSING_BLENDS = 3.0, 0.03, 1.6
+_CLOSING_SECONDS, _CLOSING_A_FIT, _CLOSING_BLENDS = 1.5, 0.05, 1.6
+_AIM = 0.96  # the share of the budget at which a run is meant to end
+COMMAND_SECONDS = 2.5  # that the command line spends before and after: on imports, and on MLflow
 
 
 def climb(experiment: Experiment, ladder: Ladder, runner: Runner, started: float) -> Experiment:
@@ -34,7 +36,7 @@ def climb(experiment: Experiment, ladder: Ladder, runner: Runner, started: float
 
     Its first model is fitted whatever that takes. The `runner` must keep all its fits.
     """
-    state = _Climb(replace(experiment, models={}, may_drop=()), runner, started + ladder.seconds)
+    state = _Climb(replace(experiment, models={}, may_drop=()), runner, started + _AIM * ladder.seconds)
     blended = [name for name, model in experiment.models.items() if model.is_blended]
     # A decision rule needs its auxiliary models.
     needed = {name: each for name, each in experiment.models.items() if name not in blended[1:]}
@@ -47,6 +49,8 @@ def climb(experiment: Experiment, ladder: Ladder, runner: Runner, started: float
     for number, names in enumerate((early, ranked[len(early) :])):
         for start in range(0, len(names), _TRIED_AT_A_TIME):
             some = names[start : start + _TRIED_AT_A_TIME]
+            # Each costs about twice as much as its parent, and a trial that cannot be followed up is wasted.
+            some = state.affordable({name: 2 * state.cost(variants[name].parent, done=0) for name in some})
             state.try_out({name: variants[name].model for name in some}, may_drop=some)
         state.add_seeds(up_to=_MOST_SEEDS if number else 1)
     return replace(state.experiment, notes=(*experiment.notes, state.note(experiment)))
@@ -58,6 +62,7 @@ class _Climb:
     runner: Runner
     ends: float
     fits: dict[FitName, Fit] = field(default_factory=dict)  # theirs
+    tried: dict[FitName, Fit] = field(default_factory=dict)  # first folds, of dropped models too
     speed: float = 1.0  # seconds of fitting that the engine does in a second
     blend_seconds: float = 0.0
 
@@ -72,16 +77,18 @@ class _Climb:
         if not models or time.time() >= self.deadline:
             return
         first = self._fit(self.experiment.folds[:1], models, self.experiment.seeds, self.deadline)
+        self.tried |= first
         names = [name for name in models if any(each.model == name for each in first)]
         if can_screen(self.experiment):
             screening = Screening.of(self.experiment, self.fits | first)
             weak, worth = screening.weak(may_drop), screening.usefulness
             names = sorted((name for name in names if name not in weak), key=lambda name: -worth[name])
-        chosen = self._affordable({name: self._cost(name, first, done=1) for name in names})
+        chosen = self.affordable({name: self.cost(name, done=1) for name in names})
         self.complete(
             {name: models[name] for name in models if name in chosen}, self.experiment.seeds, self.deadline
         )
-        self._time_a_blend()
+        if chosen:
+            self._time_a_blend()
 
     def add_seeds(self, up_to: int) -> None:
         """Gives each of the useful models so many further seeds, one round at a time."""
@@ -90,7 +97,7 @@ class _Climb:
         names = [name for name in names if worth[name] >= _WORTH_MORE] or names
         for seed in _further_seeds(self.experiment.seeds, up_to):
             lacking = [name for name in names if seed not in self.experiment.more_seeds.get(name, ())]
-            chosen = self._affordable({name: self._cost(name, self.fits, done=0) for name in lacking})
+            chosen = self.affordable({name: self.cost(name, done=0) for name in lacking})
             self.complete({name: models[name] for name in chosen}, (seed,), self.deadline)
 
     def complete(self, models: Mapping[str, Model], seeds: tuple[int, ...], deadline: float | None) -> None:
@@ -122,7 +129,9 @@ class _Climb:
         note = f"The time bought {', '.join(bought)}."
         if left_out := [name for name in wanted.models if name not in experiment.models]:
             note += f" It left out {', '.join(left_out)}, as weak or too slow."
-        return note + (" The first model alone took longer." if time.time() > self.ends else "")
+        return note + (
+            " The first model alone took longer." if len(bought) == 1 and time.time() > self.ends else ""
+        )
 
     def _fit(
         self,
@@ -137,9 +146,10 @@ class _Climb:
         self.speed = max(self.speed, (self.runner.seconds_trained - before) / (time.perf_counter() - start))
         return fits
 
-    def _cost(self, model: str, fits: Mapping[FitName, Fit], done: int) -> float:
+    def cost(self, model: str, done: int) -> float:
         """The seconds that a model's fits take after the first `done` folds, going by the first fold's."""
         experiment = self.experiment
+        fits = self.fits | self.tried
         seeds = experiment.seeds if done else experiment.seeds[:1]
         first = sum(
             fit.seconds for name, fit in fits.items() if name[:2] == (0, model) and name.seed in seeds
@@ -148,7 +158,7 @@ class _Climb:
         rows += len(experiment.refit_rows) if experiment.refit else 0
         return first * rows / len(experiment.folds[0].train) / self.speed
 
-    def _affordable(self, costs: Mapping[str, float]) -> list[str]:
+    def affordable(self, costs: Mapping[str, float]) -> list[str]:
         """In order, each that there is still time for."""
         chosen, left = [], self.deadline - time.time()
         for name, cost in costs.items():

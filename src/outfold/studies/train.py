@@ -35,7 +35,7 @@ from outfold.runs.writing import validated_index, write_run
 from outfold.splitters.combinatorial import Combinatorial
 from outfold.splitters.walk_forward import WalkForward
 from outfold.studies.audit.quick import quick_findings
-from outfold.studies.climb import climb
+from outfold.studies.climb import COMMAND_SECONDS, climb
 from outfold.studies.kept_cuts import with_kept_cuts
 from outfold.studies.recording import record_try, run_info, shareable, tracked_folder
 from outfold.tasks.dataset import Dataset
@@ -60,7 +60,7 @@ def train(
     reported: bool = True,
 ) -> Run:
     """`warn` is told of likely leaks before the fits start. A `frame` stands in for the file."""
-    stopwatch, started = Stopwatch(), time.time()
+    stopwatch, started = Stopwatch(), time.time() - COMMAND_SECONDS * recipe.ends_process
     with tracked_folder(recipe, warn) as (staging, start_tracking, report):
         with stopwatch.stage("read and check"):
             runner = build_runner(recipe.config, progress)
