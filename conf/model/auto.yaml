@@ -10,6 +10,11 @@ defaults:
   - /parts/may_drop@_global_
   - _self_
 
+# A booster that still gains after so many rounds has met a signal that suits the others better.
+lightgbm:
+  rounds: 2000
+extra_trees:
+  rounds: 1500
 forest:
   skip_above_rows: 12000  # on larger tables it costs much and adds little
 mlp:

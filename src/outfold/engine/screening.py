@@ -16,7 +16,7 @@ from outfold.engine.jobs import Fit, FitName
 from outfold.numerics.links import log_odds
 
 _FEWEST_ROWS = 50  # in each half
-_LEAST_SHARE, _LEAST_SHARE_IF_POOR = 0.15, 0.3
+_LEAST_SHARE = 0.15  # for the model with the least error; the others need more
 _LEADERS = 2
 _CLEARLY_POOR = 1.5  # times the least squared error
 
@@ -70,8 +70,8 @@ class Screening:
         smallest, and a poor guide to which model does best later."""
         favoured = (self.errors.argsort().argsort() < _LEADERS) | self.dated
         favoured[:, 0] = True
-        poor = self.errors > _CLEARLY_POOR * self.errors.min(axis=1, keepdims=True)
-        idle = np.where(poor, self.shares < _LEAST_SHARE_IF_POOR, (self.shares < _LEAST_SHARE) & ~favoured)
+        ratio = self.errors / np.maximum(self.errors.min(axis=1, keepdims=True), 1e-30)
+        idle = (self.shares < _LEAST_SHARE * ratio**2) & ~(favoured & (ratio <= _CLEARLY_POOR))
         return [name for at, name in enumerate(self.models) if idle[:, at].all() and name in candidates]
 
 
