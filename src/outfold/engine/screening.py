@@ -65,9 +65,9 @@ class Screening:
         return dict(zip(self.models, self.shares.mean(axis=0).tolist(), strict=True))
 
     def weak(self, candidates: Collection[str]) -> list[str]:
-        """Those that have only a small share. The best few stay, as does the first model, which users may count
-        on finding, unless they are clearly poor. With a time all are favoured so: the first fold is the
-        smallest, and a poor guide to which model does best later."""
+        """Those that have only a small share. The best few stay, as does the first model, which users may
+        count on finding, unless they are clearly poor. With a time all are favoured so: the first fold is
+        the smallest, and a poor guide to which model does best later."""
         favoured = (self.errors.argsort().argsort() < _LEADERS) | self.dated
         favoured[:, 0] = True
         ratio = self.errors / np.maximum(self.errors.min(axis=1, keepdims=True), 1e-30)
