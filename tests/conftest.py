@@ -1,5 +1,7 @@
 """Small tables, and quick ways to run outfold on them as a user would."""
 
+import inspect
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,20 +9,10 @@ import pytest
 import outfold
 from outfold.commands.console import note
 from outfold.commands.main import main
+from outfold.studies import recording
 
 QUICK = ["tracking=none", "engine.cores=1"]
-UNDRAWN = {
-    "audit",
-    "blending",
-    "config",
-    "engine",
-    "features",
-    "history",
-    "models",
-    "runs",
-    "splitters",
-    "studies",
-}
+DRAWN = {"tests", "commands", "forecast", "report", "tracking"}
 
 
 @pytest.fixture(autouse=True)
@@ -30,15 +22,11 @@ def in_own_folder(tmp_path, monkeypatch):
         monkeypatch.delenv(f"MLFLOW_{name}", raising=False)
 
 
-@pytest.fixture(autouse=True, scope="module")
-def charts_only_where_they_matter(request):
-    """Drawing a report is a third of a small run's time, and these folders test what comes before it."""
-    with pytest.MonkeyPatch.context() as patch:
-        if request.path.parent.name in UNDRAWN and "report.html" not in request.path.read_text("utf-8"):
-            patch.setattr(
-                "outfold.studies.recording.write_report", lambda run: (run.folder / "report.html").touch()
-            )
-        yield
+@pytest.fixture(autouse=True)
+def charts_only_where_they_matter(request, monkeypatch):
+    """Drawing a report is a third of a small run's time, and most folders test what comes before it."""
+    if request.path.parent.name not in DRAWN and ".html" not in inspect.getsource(request.function):
+        monkeypatch.setattr(recording, "write_report", lambda run: (run.folder / "report.html").touch())
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ QUICK = ["tracking=none", "engine.cores=1"]
 SMALL = ["features=raw", "splitter.folds=2"]
 
 
+@pytest.mark.slow
 def test_the_studies_work_on_a_data_frame(train, make_table):
     frame = make_table(300)
     good, blind = train(frame, "model=linear"), train(frame, ignore=["a", "b"])

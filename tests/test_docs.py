@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 RUNNABLE = [page for page in PAGES if re.search(r"^```(bash|python)$", page.read_text(), re.MULTILINE)]
+LONG = {"clusters", "futures", "sweep", "tune", "tutorial"}
 # Tracking and the worker pool have tests of their own.
 TRAINS = ("train", "tune", "seed-search", "blend")
 QUICKER = ["tracking=none", "engine.cores=1"]
@@ -38,7 +39,10 @@ def project(make_table, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
 
-@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=[pytest.mark.slow] * (page.stem in LONG), id=page.name) for page in RUNNABLE],
+)
 def test_the_commands_of_a_page_work(page, project, cli):
     for language, text in BLOCK.findall(page.read_text()):
         if named := re.match(r"(?:# @.*\n)?# (?:\./)?(\S+\.(?:yaml|py))\b", text):

@@ -42,6 +42,7 @@ def test_the_winner_is_a_run_that_train_makes_again(cli):
     assert again["mcc"] == check["winner"]["mcc"] == check["scores"][0]["held_out"] and again["looks"] == 2
 
 
+@pytest.mark.slow
 def test_it_keeps_groups_whole_and_leaves_the_users_holdout_alone(cli):
     words = ["dataset.group=shop", "dataset.holdout=0.2", "holdout=0.25", "metric=log_loss", "trials=3"]
     printed, run, check = search(cli, *words)

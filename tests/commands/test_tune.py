@@ -53,6 +53,7 @@ def test_the_held_labels_have_no_say(make_table):
     assert after.check.winner.held_out["mcc"] == pytest.approx(-before.check.winner.held_out["mcc"])
 
 
+@pytest.mark.slow
 def test_an_interrupted_search_resumes_to_the_same_result():
     def interrupt(number, trial):
         if number == 7:

@@ -89,6 +89,7 @@ def test_tab_completion(cli, monkeypatch, line, offered):
     assert cli("completion").splitlines() == [offered]
 
 
+@pytest.mark.slow
 def test_a_users_project_adds_parts_with_one_file_each(make_table):
     make_table(200).to_csv("shop.csv", index=False)
     files = {

@@ -90,6 +90,7 @@ def test_bars_in_the_files_order_are_cut_into_purged_stretches():
 
 
 @pytest.mark.parametrize("drop, splitter", [([], "kfold"), (["day", "stock"], "stratified")])
+@pytest.mark.slow
 def test_noise_earns_nothing_by_default_and_named_folds_are_not_called_honest(train, drop, splitter):
     frame = (panel(4000, 1, 20) if drop else panel()).drop(columns=drop)
     careful, named = train(frame), train(frame, f"splitter={splitter}")

@@ -14,17 +14,18 @@ def test_the_figures_are_those_of_oof_parquet(train, make_table):
     assert (figures["fits_trained"], figures["fits_reused"]) == (5 * 2 + 5, 0)  # linear has no seed
 
 
+@pytest.mark.slow
 def test_copied_rows_in_groups_earn_nothing(train):
     honest = []
     for seed in range(8):  # 200 labels are few, so one table's score is mostly luck
         rng = np.random.default_rng(seed)
         groups = pd.DataFrame(rng.normal(size=(200, 5))).assign(y=rng.integers(2, size=200), g=range(200))
         frame = groups.loc[groups.index.repeat(10)]
-        honest.append(train(frame, "model.lightgbm.rounds=60", group="g").metrics)
+        honest.append(train(frame, group="g").metrics)
     mean = pd.DataFrame(honest).mean()
     assert mean["auc"] == pytest.approx(0.5, abs=0.04)
     assert mean["mcc_low"] < -0.1 < 0.1 < mean["mcc_high"]  # as wide as for 200 rows, not 2,000
-    assert train(frame, "splitter=kfold", "model.lightgbm.rounds=300", ignore="g").metrics["auc"] > 0.9
+    assert train(frame, "splitter=kfold", ignore="g").metrics["auc"] > 0.9
 
 
 @pytest.mark.parametrize("roles", [{"ignore": "t"}, {"time": "t"}])

@@ -58,6 +58,7 @@ def write(tmp_path, monkeypatch):
         ("alpha.txt", "ALPHA = float(open('alpha.txt').read()[7:])", "", "ALPHA"),
     ],
 )
+@pytest.mark.slow
 def test_editing_a_setting_that_a_model_imports_gives_new_fits(
     train, make_table, write, file, top, inside, value
 ):

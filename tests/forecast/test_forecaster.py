@@ -182,6 +182,7 @@ def test_one_series_over_numbered_times_works(train):
 
 
 @pytest.mark.parametrize("model", ["svr", "seq2seq", "lightgbm"])
+@pytest.mark.slow
 def test_a_seed_repeats_and_another_differs(train, model):
     small = {"svr": "max_rows=100", "seq2seq": "epochs=1", "lightgbm": "rounds=9"}[model]
     words = *SMALL, f"model={model}", f"model.{model}.{small}", "refit=false"

@@ -61,6 +61,7 @@ def test_a_seed_repeats_exactly_and_another_differs(train, make_table):
 @pytest.mark.parametrize(
     "setting", ["objective=pearson", "objective=pairwise", "scale_pos_weight=4", "stop_on=mcc"]
 )
+@pytest.mark.slow
 def test_the_ways_to_aim_at_mcc(train, make_table, setting):
     models = ["lightgbm", "xgboost", "mlp"]
     overrides = [f"model=[{','.join(models)}]", "splitter.folds=2", "model.mlp.epochs=9"]
@@ -75,6 +76,7 @@ def test_the_ways_to_aim_at_mcc(train, make_table, setting):
 
 
 @pytest.mark.parametrize("loss", ["absolute", "huber"])
+@pytest.mark.slow
 def test_a_robust_loss_resists_outliers(train, make_table, loss):
     frame = make_table(600, "regression")
     frame.loc[::20, "y"] += 60
@@ -117,6 +119,7 @@ def test_ordinal_probabilities_never_cross_and_blend(train, make_table):
     ],
 )
 @pytest.mark.parametrize("task", ["binary", "regression"])
+@pytest.mark.slow
 def test_the_defaults_cope_with_tiny_and_odd_tables(train, make_table, rows, columns, task):
     frame = make_table(rows, task).assign(day=pd.date_range("2024-01-01", periods=rows), empty=np.nan)
     frame = frame.assign(

@@ -97,6 +97,7 @@ def test_a_released_run_opens_whole_and_scores_the_same(archive):
 
 
 @pytest.mark.parametrize("archive", OLDER, ids=name_of)
+@pytest.mark.slow
 def test_a_released_run_is_compared_blended_evaluated_and_explained(archive):
     run = opened(archive)
     trust = f"trust=[{','.join(run.trust)}]"

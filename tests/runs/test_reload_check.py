@@ -204,6 +204,7 @@ def test_a_step_that_says_it_reads_other_rows_passes(train, make_table):
     assert len(run.predict(make_table(5))) == 5
 
 
+@pytest.mark.slow
 def test_the_main_process_imports_no_model_library_to_check():
     script = """
 import sys, outfold

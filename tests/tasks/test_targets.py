@@ -12,6 +12,7 @@ FAST = ["model=linear", "splitter.folds=3"]
 @pytest.mark.parametrize(
     "no, yes", [(-1, 1), (1, 2), ("no", "yes"), (False, True), ("false", "true"), ("Zero", "T")]
 )
+@pytest.mark.slow
 def test_the_spelling_of_labels_changes_no_score(train, make_table, no, yes):
     frame, new = make_table(150), make_table(20, seed=1)
     plain, run = train(frame, *FAST), train(frame.assign(y=frame["y"].map({0: no, 1: yes})), *FAST)

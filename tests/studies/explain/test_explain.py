@@ -85,6 +85,7 @@ def test_derived_features_are_credited_to_the_users_columns(make_table, train):
     assert merged.by_block.sum(axis=1).to_numpy() == pytest.approx(contributions(merged.values).sum(axis=1))
 
 
+@pytest.mark.slow
 def test_a_leak_dominates_and_real_signal_is_not_flagged(make_table, train):
     frame = make_table(600, "regression")
     frame = frame.assign(twin=frame["a"] + frame["d"] / 5)
