@@ -8,6 +8,7 @@ rows, and its post-processing on the other folds' predictions.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -76,7 +77,8 @@ def gather_out_of_fold(experiment: Experiment, fits: Fits) -> OutOfFold:
     whole = [
         (repeat, at) for repeat, (at, own, _) in zip(repeats, placed, strict=True) if len(own) == len(rows)
     ]
-    models, ensemble = {name.model: fit.model for name, fit in fits.items()}, Ensemble.of(dataset, fits)
+    models = {name.model: fit.model for name, fit in fits.items()}
+    pool = Ensemble.of(dataset, fits).pooled if len(whole) > 1 else itemgetter(0)
 
     def output(model: str, seed: int, repeat: range) -> np.ndarray:
         seed = seed if FitName(0, model, seed) in fits else seeds[0]  # a model without a seed is fitted once
@@ -84,7 +86,7 @@ def gather_out_of_fold(experiment: Experiment, fits: Fits) -> OutOfFold:
 
     def outputs(seed: int, of: Iterable[str] = models) -> dict[str, np.ndarray]:
         by_repeat = [{model: output(model, seed, repeat)[at] for model in of} for repeat, at in whole]
-        return ensemble.pooled(by_repeat) if len(by_repeat) > 1 else by_repeat[0]
+        return pool(by_repeat)
 
     by_seed = [outputs(seed) for seed in seeds]
     averaged = {}

@@ -83,7 +83,7 @@ class Text(Step):
     def transform(self, table: Table) -> Features:
         features, room = table.features.widened(self.added_)
         for own, (name, model) in zip(np.hsplit(room, len(self.models_)), self.models_.items(), strict=True):
-            _score(self._texts(table, name), *model, own)
+            own[:] = _score(self._texts(table, name), *model)
         return features
 
     def held_out(
@@ -100,9 +100,8 @@ class Text(Step):
                 allowed = np.column_stack([np.isin(sampled, known) for known, _ in some])
                 coefficients, intercepts = self._solve(x, targets.take(sampled), allowed)
                 for number, (_, rows) in enumerate(some):
-                    at, found = slice(number * outputs, (number + 1) * outputs), own[rows]
-                    _score(texts.iloc[rows], tf_idf, coefficients[:, at], intercepts[at], found)
-                    own[rows] = found
+                    at = slice(number * outputs, (number + 1) * outputs)
+                    own[rows] = _score(texts.iloc[rows], tf_idf, coefficients[:, at], intercepts[at])
         return scores
 
     def _texts(self, table: Table, name: str) -> pd.Series:
@@ -115,7 +114,7 @@ class Text(Step):
         shuffled = np.random.default_rng(0).permutation(len(texts))
         total = texts.str.len().to_numpy(np.int64)[shuffled].cumsum()
         rows = np.sort(shuffled[: total.searchsorted(self.sample_characters) + 1])
-        counts = vstack([each for _, each in _counted(texts.iloc[rows])], "csr")
+        counts = vstack(list(_counted(texts.iloc[rows])), "csr")
         tf_idf = TfIdf.fit(counts, self.max_ngrams)
         return tf_idf, tf_idf(counts), rows
 
@@ -133,15 +132,12 @@ def _sources(table: Table) -> list[str]:
     return [column.name for column in table.features.columns if column.kind == TEXT]
 
 
-def _counted(texts: pd.Series) -> Iterator[tuple[np.ndarray, "csr_array"]]:
-    """Positions, with their n-gram counts, in pieces that keep memory flat."""
+def _counted(texts: pd.Series) -> Iterator["csr_array"]:
+    """The n-gram counts, in order, in pieces that keep memory flat."""
     piece = (texts.str.len().to_numpy(np.int64) + 2).cumsum() // _PIECE
     for rows in np.split(np.arange(len(texts)), np.flatnonzero(np.diff(piece)) + 1):
-        yield rows, count_ngrams(texts.iloc[rows].tolist())
+        yield count_ngrams(texts.iloc[rows].tolist())
 
 
-def _score(
-    texts: pd.Series, tf_idf: TfIdf, coefficients: np.ndarray, intercepts: np.ndarray, out: np.ndarray
-) -> None:
-    for rows, counts in _counted(texts):
-        out[rows] = tf_idf(counts) @ coefficients + intercepts
+def _score(texts: pd.Series, tf_idf: TfIdf, coefficients: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
+    return np.concatenate([tf_idf(counts) @ coefficients + intercepts for counts in _counted(texts)])

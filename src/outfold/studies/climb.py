@@ -5,11 +5,11 @@ one's fits from the cache and goes on from there.
 """
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from outfold.blending.predictions import Objective
@@ -102,6 +102,8 @@ class _Climb:
 
     def complete(self, models: Mapping[str, Model], seeds: tuple[int, ...], deadline: float | None) -> None:
         """Adds to the experiment each of these whose folds, and refit, all end before the `deadline`."""
+        if not models:  # the runner would still hash every fold's rows
+            return
         experiment = self.experiment
         fits = self._fit(experiment.folds, models, seeds, deadline)
         whole = _whole(models, fits, seeds, len(experiment.folds))
@@ -181,11 +183,11 @@ def _whole(
     models: Mapping[str, Model], fits: Mapping[FitName, Fit], seeds: Sequence[int], folds: int
 ) -> dict[str, Model]:
     """The models that have all their fits."""
-    fitted = np.array([name.model for name in fits])
+    fitted = Counter(name.model for name in fits)
     return {
         name: model
         for name, model in models.items()
-        if np.count_nonzero(fitted == name) == folds * (len(seeds) if model.seeded else 1)
+        if fitted[name] == folds * (len(seeds) if model.seeded else 1)
     }
 
 
